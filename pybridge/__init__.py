@@ -1,0 +1,1 @@
+"""Everything that needs no torch: samples, formats, scenes, engines and the command line."""
