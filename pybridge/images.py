@@ -123,6 +123,13 @@ def write_png(path: Path, pixels: np.ndarray) -> None:
             file.write(struct.pack(">I", isal_zlib.crc32(data, isal_zlib.crc32(kind))))
 
 
+def write_exr(path: Path, values: np.ndarray) -> None:
+    """Write one float a pixel into the red channel."""
+    import OpenEXR
+
+    OpenEXR.File({"compression": OpenEXR.ZIP_COMPRESSION}, {"R": values.astype(np.float32)}).write(str(path))
+
+
 def encode_jpeg(pixels: np.ndarray, quality: int = 90) -> bytes:
     bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
