@@ -151,6 +151,12 @@ def shrink_to(pixels: np.ndarray, width: int) -> np.ndarray:
     return resize(pixels, (round(pixels.shape[1] * scale), max(round(pixels.shape[0] * scale), 1)))
 
 
+def digest(pixels: np.ndarray) -> str:
+    """Identify a picture by its pixels, which gives away no file name and survives a lossless copy."""
+    step = max(pixels.shape[0] // 64, 1)
+    return hashlib.sha256(pixels[::step].tobytes()).hexdigest()[:16]
+
+
 @dataclass(frozen=True)
 class ImageRef:
     """An image file, or one frame of a video."""
@@ -164,11 +170,6 @@ class ImageRef:
         from pybridge.video import read_frame
 
         return read_frame(self.path, self.frame)
-
-    def digest(self) -> str:
-        """Identify the picture by its content, which gives away no file name."""
-        data = read_bytes(self.path, MAX_IMAGE_BYTES) if self.frame is None else self.read().tobytes()
-        return hashlib.sha256(data).hexdigest()[:16]
 
     def copy_to(self, folder: Path, stem: str) -> Path:
         """Make a copy, never a link, so that editing it cannot harm the source."""

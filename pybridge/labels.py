@@ -52,13 +52,17 @@ def unique(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def with_standard_names(data: Dataset) -> Dataset:
+    return _renamed(data, standard_name)
+
+
 def in_view(data: Dataset, view: View | None) -> Dataset:
     """Return the data set with standard names in one view, or unchanged if `view` is None."""
     if view is None:
         return data
     if view not in ("parts", "types"):
         raise BridgeError(f"There are no '{view}' labels. {suggest(view, ['parts', 'types'])}")
-    data = _renamed(data, standard_name)
+    data = with_standard_names(data)
     parts = [name for name in data.classes if name in PARTS]
     if view == "parts" and not parts:
         raise BridgeError(f"The data set labels no tool parts ({', '.join(PARTS)}). Leave out --labels.")

@@ -54,6 +54,17 @@ class Mask:
         self.paint(canvas, 1)
         return canvas
 
+    def resized(self, size: Size) -> Mask:
+        """Take the pixel under the centre of each pixel of another size, without unpacking the runs."""
+        if size == self.size:
+            return self
+        sources = ((np.arange(size[0]) + 0.5) * self.size[0] / size[0]).astype(int)
+        first, last = np.searchsorted(self.columns, sources), np.searchsorted(self.columns, sources, "right")
+        columns = np.repeat(np.arange(size[0]), last - first)
+        runs = np.arange(len(columns)) + (last - np.cumsum(last - first))[columns]
+        tops, bottoms = (np.ceil(rows[runs] * size[1] / self.size[1] - 0.5).astype(int) for rows in (self.tops, self.bottoms))
+        return _from_spans(size, columns * size[1] + tops, columns * size[1] + bottoms)
+
     def pieces(self) -> list[Mask]:
         """Split into 8-connected pieces."""
         left, top, width, _ = self.box

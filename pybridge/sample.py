@@ -96,6 +96,15 @@ class Sample:
             self.ignore.paint(canvas, IGNORE)
         return canvas
 
+    def resized(self, size: Size) -> Sample:
+        """Return the labels at another size. The image stays as it is."""
+        scale = np.divide(size * 2, self.size * 2)
+        instances = [
+            Instance(one.label, tuple((one.box * scale).tolist()), one.mask and one.mask.resized(size), tool=one.tool)
+            for one in self.instances
+        ]
+        return replace(self, size=size, instances=instances, ignore=self.ignore and self.ignore.resized(size))
+
     def as_instances(self) -> Sample:
         """Take each connected piece of a class's region as one instance."""
         if self.annotation != "regions":
@@ -130,6 +139,7 @@ class Dataset:
     tool_types: list[str] = field(default_factory=list)  # The classes that parts turn into in the types view.
     skeletons: dict[str, Skeleton] = field(default_factory=dict)  # By class.
     synthetic: bool = False  # True only if it is known to owe nothing to real footage.
+    derived_from: list[str] = field(default_factory=list)  # Digests of the real frames that went into it.
     damaged: list[str] = field(default_factory=list)  # Frames that could not even be listed.
     notes: list[str] = field(default_factory=list)
 

@@ -11,7 +11,6 @@ import numpy as np
 from pybridge.engines.context import open_context
 from pybridge.formats.solo_writer import id_colour
 from pybridge.images import Size
-from pybridge.noise import smooth_noise
 from pybridge.scene.assets import Assets
 from pybridge.scene.geometry import Mesh, move, tube
 from pybridge.scene.layout import Body, Camera, Layout
@@ -41,8 +40,12 @@ def _projection(camera: Camera) -> np.ndarray:
 def _grain() -> np.ndarray:
     """Tiling noise: fine in red, green and blue, and coarse in alpha."""
     rng = np.random.default_rng(0)
-    fields = [smooth_noise(rng, (128, 128), cells, octaves) for cells, octaves in ((24, 2), (24, 2), (20, 3), (4, 5))]
-    return cv2.convertScaleAbs(np.pad(cv2.merge(fields), ((0, 128), (0, 128), (0, 0)), "symmetric").clip(-3, 3), None, 42, 128)
+    fields = []
+    for slope, widest in ((2.2, 12), (2.2, 12), (1.2, 10), (1.7, 5)):
+        frequency = np.hypot(np.fft.fftfreq(256)[:, None], np.fft.rfftfreq(256)) * 256
+        field = np.fft.irfft2(np.fft.rfft2(rng.normal(size=(256, 256))) / np.hypot(frequency, widest) ** slope)
+        fields.append((field - field.mean()) / field.std())
+    return cv2.convertScaleAbs(np.dstack(fields).clip(-3, 3), None, 42, 128)
 
 
 class Rasteriser:

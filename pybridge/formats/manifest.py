@@ -30,7 +30,7 @@ def write_notice(folder: Path) -> None:
 @contextmanager
 def writing(out: Path, data: Dataset, origin: Path) -> Iterator[Add]:
     """Yield a function that adds a frame. Sources are given from `origin`, so the manifest names no home folder."""
-    head = {"surgibridge": VERSION, "synthetic": data.synthetic, "classes": data.classes}
+    head = {"surgibridge": VERSION, "synthetic": data.synthetic, "classes": data.classes, "derived_from": data.derived_from}
     with (out / NAME).open("w", encoding="utf-8") as file:
         file.write(json.dumps(head)[:-1] + ', "frames": [')
         separator = "\n"
@@ -60,4 +60,4 @@ def restore(data: Dataset, root: Path) -> Dataset:
         frames = [replace(frame, group=groups.get(frame.name, frame.group)) for frame in data.frames]
         # A frame that the user has added may be real.
         synthetic = bool(content["synthetic"]) and all(frame.name in groups for frame in frames)
-    return replace(data, frames=frames, synthetic=synthetic)
+        return replace(data, frames=frames, synthetic=synthetic, derived_from=list(content["derived_from"]))

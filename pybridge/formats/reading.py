@@ -51,17 +51,21 @@ def safe_stem(name: str) -> str:
     return stem[:MAX_STEM_BYTES].decode(errors="ignore") or "_"
 
 
-def with_unique_names(frames: list[Frame]) -> list[Frame]:
-    """Give each frame a stem that is legal on every system and unique even where case is ignored."""
-    stems = [safe_stem(frame.name) for frame in frames]
-    taken, copies, named = set(map(name_key, stems)), dict[str, int](), []
-    for frame, stem in zip(frames, stems, strict=True):
+def unique_stems(names: list[str]) -> list[str]:
+    """Return stems that are legal on every system and unique even where case is ignored."""
+    stems = [safe_stem(name) for name in names]
+    taken, copies = set(map(name_key, stems)), dict[str, int]()
+    for index, stem in enumerate(stems):
         key = name_key(stem)
         copies[key] = copies.get(key, 0) + 1
         if copies[key] > 1:
             while name_key(f"{stem}_{copies[key]}") in taken:
                 copies[key] += 1
-            stem = f"{stem}_{copies[key]}"
-            taken.add(name_key(stem))
-        named.append(frame if stem == frame.name else replace(frame, name=stem))
-    return named
+            stems[index] = f"{stem}_{copies[key]}"
+            taken.add(name_key(stems[index]))
+    return stems
+
+
+def with_unique_names(frames: list[Frame]) -> list[Frame]:
+    stems = unique_stems([frame.name for frame in frames])
+    return [frame if stem == frame.name else replace(frame, name=stem) for frame, stem in zip(frames, stems, strict=True)]

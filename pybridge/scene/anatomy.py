@@ -64,7 +64,7 @@ def tissue(rng: np.random.Generator, relief: float, fat: float, blood: float) ->
     lobules = _cells(rng, rng.uniform(3.5, 7), SIDE, rng.uniform(1, 1.6))[0]
     fatty = ramp(smooth_noise(rng, SIZE, 5, 5) + lobules * 0.3, 2.2 - 4 * fat, 3.2 - 4 * fat)
     height = relief * (0.6 * organs + 3.5 * smooth_noise(rng, SIZE, 4, 4) + 0.6 * folds * folded)
-    height += fatty * (0.55 * lobules + 0.5) + 0.04 * smooth_noise(rng, SIZE, 90, 2)
+    height += fatty * (0.55 * lobules + 0.5) + 0.06 * blur(smooth_noise(rng, SIZE, 90, 2), 2)
 
     colour = mix(colour, _FATS[rng.integers(len(_FATS))], 0.9 * fatty)
     veins = _vessels(rng, rng.integers(30, 130)) * ramp(smooth_noise(rng, SIZE, 8, 2), -1.2, 1.0)
@@ -74,7 +74,7 @@ def tissue(rng: np.random.Generator, relief: float, fat: float, blood: float) ->
     colour = mix(colour, (0.58, 0.14, 0.16), 0.55 * ramp(hollow, 0.02, 0.7))
     stains = smooth_noise(rng, SIZE, 14, 6) + 0.35 * (blur(height, 24) - height)
     colour = mix(colour, BLOOD, 0.9 * ramp(stains, 2.7 - 2.6 * blood, 3.6 - 2.6 * blood))
-    return height - height.mean(), colour * (1 + 0.035 * smooth_noise(rng, SIZE, 60, 4))[..., None]
+    return blur(height - height.mean(), 1.2), colour * (1 + 0.035 * smooth_noise(rng, SIZE, 60, 4))[..., None]
 
 
 def drape(rng: np.random.Generator, blood: float) -> tuple[np.ndarray, np.ndarray]:

@@ -44,12 +44,12 @@ class Instrument:
 
 def _lettering(text: str, end: float) -> Mesh:
     """Print along the shaft, as one small patch for each run of inked pixels."""
-    pixel, ink = 0.22, np.zeros((20, 13 * len(text)), np.uint8)
-    cv2.putText(ink, text, (0, 15), cv2.FONT_HERSHEY_SIMPLEX, 0.55, 255)
+    pixel, ink = 0.2, np.zeros((20, 14 * len(text)), np.uint8)
+    cv2.putText(ink, text, (0, 15), cv2.FONT_HERSHEY_SIMPLEX, 0.55, 255, 2)
     runs = Mask.from_array(ink > 100)
     angles = np.stack([runs.tops, runs.bottoms] * 2, 1) * pixel / RADIUS
     along = end + (runs.columns[:, None] + [0, 0, 1, 1] - runs.columns.max()) * pixel
-    corners = np.dstack([(RADIUS + 0.03) * np.cos(angles), (RADIUS + 0.03) * np.sin(angles), along])
+    corners = np.dstack([(RADIUS + 0.08) * np.cos(angles), (RADIUS + 0.08) * np.sin(angles), along])
     faces = (grid_faces(2, 2) + 4 * np.arange(len(corners))[:, None, None]).reshape(-1, 3)
     return surface(corners.reshape(-1, 3), faces, Finish.PRINT, smooth=True)
 

@@ -69,7 +69,7 @@ def _light(rng: np.random.Generator, spec: LightSpec, space: Space, tone: np.nda
     # An endoscope sets its exposure by the nearer tissue.
     reach = np.quantile([np.linalg.norm(space.surface_at(place) - position) for place in _PLACES], 0.3)
     colour = drawn["brightness"] * np.exp(drawn["warmth"] * np.array([0.5, 0, -0.6]))
-    return Light(position, colour, float(reach), drawn["falloff"], drawn["focus"], drawn["ambient"], tone)
+    return Light(position, colour, float(reach), drawn["falloff"], drawn["focus"], drawn["ambient"], tone * rng.uniform(0.5, 1.8))
 
 
 def _tint(rng: np.random.Generator, strength: float) -> np.ndarray:

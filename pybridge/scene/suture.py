@@ -32,6 +32,9 @@ def add_suture(
         gripped = path[rng.integers(5, 12)]
         points = apply(pose @ turn(Z, -np.degrees(np.arctan2(gripped[Y], gripped[X]))) @ move(*-gripped), path)
     elif mode == "piercing":  # Its middle is under the surface, and one end or both stand out.
+        if scene.tissue.setting == "bench":  # Beside the cut, and not through the drape.
+            spot[:2] = rng.uniform(-1, 1, 2) * (12, 4)
+            spot[2] = space.terrain.ground(spot)
         upright = turn(Z, rng.uniform(0, 360)) @ turn(X, rng.uniform(-30, 30)) @ turn(Y, 90 + rng.uniform(-50, 50))
         points = apply(move(*spot) @ move(z=0.55 * radius) @ upright @ turn(X, 90), path)
     else:

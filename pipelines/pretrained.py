@@ -1,0 +1,34 @@
+"""Pretrained weights, from a folder or from the Hugging Face hub. This is the only use of the network."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from pybridge.errors import BridgeError
+from pybridge.progress import log
+
+
+def quieten_hub() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+
+
+def weights_folder(name: str, patterns: tuple[str, ...] = ("config.json", "model.safetensors")) -> Path:
+    """Return the folder of a model, contacting the hub only if it is not in the cache."""
+    if Path(name).is_dir():
+        return Path(name)
+    quieten_hub()
+    from huggingface_hub import snapshot_download
+
+    with suppress(OSError, ValueError):
+        folder = Path(snapshot_download(name, allow_patterns=list(patterns), local_files_only=True))
+        if all(any(folder.glob(pattern)) for pattern in patterns):
+            return folder
+    log.info("Downloading %s", name)
+    try:
+        return Path(snapshot_download(name, allow_patterns=list(patterns)))
+    except Exception as error:  # The hub client passes on those of its HTTP library.
+        raise BridgeError(
+            f"The weights '{name}' are not a folder, and could not be downloaded ({str(error).splitlines()[0]}). "
+            f"On a machine with internet, run `hf download {name} --local-dir FOLDER`, and give FOLDER instead."
+        ) from None

@@ -1,0 +1,119 @@
+"""Unlabelled footage as users have it: videos, images, or nested folders of both."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from pybridge import video
+from pybridge.errors import BridgeError
+from pybridge.files import PathLike, walk
+from pybridge.formats.reading import safe_stem, unique_stems
+from pybridge.images import Size, digest, is_image, read_image, resize, shrink_to, size_of
+from pybridge.parallel import imap
+from pybridge.progress import log, track
+
+BLACK = 22  # Video black is 16, and compression adds noise.
+MIN_CONTRAST = 4.0  # A frame whose grey levels spread less than this is blank.
+MIN_CHANGE = 2.5  # Frames whose thumbnails differ by less than this are one picture.
+
+
+def footage_files(path: PathLike) -> list[Path]:
+    root = Path(path)
+    if not root.exists():
+        raise BridgeError(f"{root} does not exist.")
+    files = [root] if root.is_file() else [folder / name for folder, names in walk(root) for name in names]
+    # Masks are often kept beside the frames, and are no footage.
+    masks = {file.parent for file in files if file.name.lower() == "values.json"}
+    found = [file for file in files if (is_image(file.name) or video.is_video(file.name)) and file.parent not in masks]
+    if not found:
+        raise BridgeError(f"{root} holds no images or videos. Use PNG, JPEG, TIFF, MP4, MOV, AVI or MKV files.")
+    return found
+
+
+def content_box(pixels: np.ndarray) -> tuple[slice, slice]:
+    """Return the rows and columns inside a frame's black borders."""
+    step = max(min(pixels.shape[:2]) // 48, 1)
+
+    def inside(lines: np.ndarray) -> slice:
+        # The console writes into the borders too, so a line needs more than a few lit pixels.
+        lit = np.flatnonzero((lines.max(2) > BLACK).mean(1) > 0.15)
+        return slice(int(lit[0]), int(lit[-1]) + 1) if len(lit) > len(lines) / 4 else slice(0, len(lines))
+
+    return inside(pixels[:, ::step]), inside(pixels[::step].swapaxes(0, 1))
+
+
+def every_frame(path: PathLike, skipped: list[str]) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield a unique stem and the pixels of each frame. Unreadable files are named in `skipped`."""
+    files = footage_files(path)
+    root = Path(path) if Path(path).is_dir() else Path(path).parent
+    stems = unique_stems(["_".join(file.relative_to(root).with_suffix("").parts) for file in files])
+
+    def read(file: Path) -> np.ndarray | BridgeError | None:
+        try:
+            return read_image(file) if is_image(file.name) else None
+        except BridgeError as error:
+            return error
+
+    taken = set(stems)
+    for file, stem, result in zip(files, stems, imap(read, files), strict=True):
+        try:
+            if isinstance(result, BridgeError):
+                raise result
+            if result is not None:
+                yield stem, result
+                continue
+            for index, pixels in enumerate(video.read_frames(file)):
+                name = f"{safe_stem(stem)}_{index:06d}"
+                yield f"{name}_video" if name in taken else name, pixels
+        except BridgeError as error:
+            skipped.append(str(error))
+
+
+@dataclass(frozen=True)
+class Footage:
+    frames: list[np.ndarray]  # Without borders.
+    digests: list[str]  # Of every frame that was read, to recognise it in a test set.
+
+    @property
+    def shape(self) -> Size:
+        """The size of the frame with the middle aspect ratio."""
+        return sorted(map(size_of, self.frames), key=lambda size: size[0] / size[1])[len(self.frames) // 2]
+
+
+def sample_footage(path: PathLike, count: int, width: int) -> Footage:
+    """Read up to `count` frames at even steps, at most `width` wide, leaving out blank and repeated ones."""
+    problems, lengths = [], {}
+    for file in footage_files(path):
+        try:
+            lengths[file] = 1 if is_image(file.name) else video.frame_count(file)
+        except BridgeError as error:
+            problems.append(str(error))
+    files, ends = list(lengths), np.cumsum([0, *lengths.values()])
+    picks = np.unique(((np.arange(count) + 0.5) * ends[-1] / count).astype(int)) if ends[-1] else []
+
+    def read(pick: int) -> tuple[np.ndarray, str] | None:
+        which = int(np.searchsorted(ends, pick, "right")) - 1
+        file = files[which]
+        try:
+            still = is_image(file.name)
+            pixels = read_image(file) if still else video.read_frame(file, int(pick - ends[which]), or_last=True)
+        except BridgeError as error:
+            problems.append(str(error))
+            return None
+        return np.ascontiguousarray(shrink_to(pixels[content_box(pixels)], width)), digest(pixels)
+
+    footage, last = Footage([], []), None
+    for pixels, known_as in filter(None, track(imap(read, picks), "Reading footage", len(picks))):
+        footage.digests.append(known_as)
+        small = cv2.cvtColor(resize(pixels, (48, 32)), cv2.COLOR_RGB2GRAY)
+        if small.std() >= MIN_CONTRAST and (last is None or cv2.absdiff(small, last).mean() >= MIN_CHANGE):
+            footage.frames.append(pixels)
+            last = small
+    if not footage.frames:
+        raise BridgeError(f"{path} holds no usable frame. {problems[0] if problems else 'All are blank.'}")
+    for problem in sorted(set(problems)):
+        log.warning("Skipped %s", problem)
+    return footage
