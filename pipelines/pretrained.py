@@ -7,23 +7,34 @@ from pathlib import Path
 from pybridge.errors import BridgeError
 from pybridge.progress import log
 
+FILES = ("config.json", "model.safetensors")
+
 
 def quieten_hub() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
 
-def weights_folder(name: str, patterns: tuple[str, ...] = ("config.json", "model.safetensors")) -> Path:
-    """Return the folder of a model, contacting the hub only if it is not in the cache."""
-    if Path(name).is_dir():
-        return Path(name)
+def cached_folder(name: str, patterns: tuple[str, ...] = FILES) -> Path | None:
     quieten_hub()
     from huggingface_hub import snapshot_download
 
     with suppress(OSError, ValueError):
         folder = Path(snapshot_download(name, allow_patterns=list(patterns), local_files_only=True))
-        if all(any(folder.glob(pattern)) for pattern in patterns):
-            return folder
+        return folder if all(any(folder.glob(pattern)) for pattern in patterns) else None
+    return None
+
+
+def weights_folder(name: str, patterns: tuple[str, ...] = FILES) -> Path:
+    """Return the folder of a model, contacting the hub only if it is not in the cache."""
+    if Path(name).is_dir():
+        if missing := [pattern for pattern in patterns if not any(Path(name).glob(pattern))]:
+            raise BridgeError(f"{name} is not a folder of pretrained weights: it has no {missing[0]}.")
+        return Path(name)
+    if folder := cached_folder(name, patterns):
+        return folder
+    from huggingface_hub import snapshot_download
+
     log.info("Downloading %s", name)
     try:
         return Path(snapshot_download(name, allow_patterns=list(patterns)))

@@ -78,7 +78,7 @@ def convert(
         data.frames = assign_splits(data.frames, shares, seed)
         if empty := {name for name in shares if shares[name]} - {frame.split for frame in data.frames}:
             data.notes.append(
-                f"Too few sequences to fill {' and '.join(sorted(empty))}. If the frames are independent, use --by-frame."
+                f"Too few sequences to fill {' and '.join(sorted(empty))}. For independent frames, use --by-frame."
             )
     origin = Path(source) if Path(source).is_dir() else Path(source).parent
     return write_dataset(data, Path(out), WRITERS[to], origin, strict, workers)

@@ -92,7 +92,7 @@ def sample_footage(path: PathLike, count: int, width: int) -> Footage:
         except BridgeError as error:
             problems.append(str(error))
     files, ends = list(lengths), np.cumsum([0, *lengths.values()])
-    picks = np.unique(((np.arange(count) + 0.5) * ends[-1] / count).astype(int)) if ends[-1] else []
+    picks = sorted({int((index + 0.5) * ends[-1] / count) for index in range(count) if ends[-1]})
 
     def read(pick: int) -> tuple[np.ndarray, str] | None:
         which = int(np.searchsorted(ends, pick, "right")) - 1

@@ -73,8 +73,13 @@ def preview(
     with new_folder(Path(out)) as folder, tempfile.TemporaryDirectory() as scratch:
         generate(scratch, frames, size=small, seed=seed, scene=scene, engine=engine, first=first, workers=workers)
         tiles = []
-        for parts, types in zip(read_dataset(scratch, "parts").frames, read_dataset(scratch, "types").frames, strict=True):
+        for parts, types in zip(
+            read_dataset(scratch, "parts").frames, read_dataset(scratch, "types").frames, strict=True
+        ):
             sample = parts.load()
-            tiles += [shrink_to(sample.read(), PREVIEW_WIDTH), *(draw_sample(one, PREVIEW_WIDTH) for one in (sample, types.load()))]
+            tiles += [
+                shrink_to(sample.read(), PREVIEW_WIDTH),
+                *(draw_sample(one, PREVIEW_WIDTH) for one in (sample, types.load())),
+            ]
         write_png(folder / "preview.png", sheet(tiles, 3 if frames < 6 else 6))
     return Path(out) / "preview.png"

@@ -6,7 +6,14 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-LEARNING_MODULES = ("torch", "transformers", "safetensors", "scipy", "filelock")
+# By name: what an extra is for, and the modules that it brings.
+EXTRAS = {
+    "learn": (
+        "run, gate, train, predict and evaluate",
+        ("torch", "transformers", "safetensors", "filelock", "huggingface_hub"),
+    ),
+    "cluster": ("run --scheduler", ("distributed",)),
+}
 
 _OPENGL_PACKAGES = {
     "debian": "sudo apt-get install -y libegl1 libgl1 libegl-mesa0 libgl1-mesa-dri",
@@ -32,7 +39,7 @@ def install_line(extra: str) -> str:
 
 def opengl_remedy() -> str:
     if platform.system() == "Windows":
-        return "Install your graphics card's driver. Over Remote Desktop or in a virtual machine, install Mesa for Windows."
+        return "Install your graphics card's driver. In a virtual machine, install Mesa for Windows."
     if platform.system() == "Darwin":
         return "OpenGL comes with macOS, but needs a logged-in desktop session."
     family = []

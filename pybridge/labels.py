@@ -82,6 +82,16 @@ def in_view(data: Dataset, view: View | None) -> Dataset:
     )
 
 
+def for_classes(data: Dataset, classes: Sequence[str]) -> Dataset:
+    """Return the data set in the view, and with the spellings, of a model that knows `classes`."""
+    data = in_view(data, "types") if data.tool_types and not any(map(is_part, classes)) else with_standard_names(data)
+    spellings = {class_key(name): name for name in classes}
+    data = _renamed(data, lambda name: spellings.get(class_key(name), name))
+    if not set(classes) & set(data.classes):
+        raise BridgeError(f"The data set labels {', '.join(data.classes)}, but the model knows {', '.join(classes)}.")
+    return data
+
+
 def join_parts(sample: Sample) -> Sample:
     """Replace the parts of each tool by their union, named after the tool's type."""
     tools, others = defaultdict(list), []

@@ -62,7 +62,9 @@ class Mask:
         first, last = np.searchsorted(self.columns, sources), np.searchsorted(self.columns, sources, "right")
         columns = np.repeat(np.arange(size[0]), last - first)
         runs = np.arange(len(columns)) + (last - np.cumsum(last - first))[columns]
-        tops, bottoms = (np.ceil(rows[runs] * size[1] / self.size[1] - 0.5).astype(int) for rows in (self.tops, self.bottoms))
+        tops, bottoms = (
+            np.ceil(rows[runs] * size[1] / self.size[1] - 0.5).astype(int) for rows in (self.tops, self.bottoms)
+        )
         return _from_spans(size, columns * size[1] + tops, columns * size[1] + bottoms)
 
     def pieces(self) -> list[Mask]:

@@ -8,7 +8,7 @@ from pybridge.images import Size
 
 def smooth_noise(rng: np.random.Generator, size: Size, cells: float, octaves: int = 1) -> np.ndarray:
     """Return a field of mean 0 and spread about 1, with `cells` bumps across, and finer ones for more octaves."""
-    field = np.zeros((1, 1), np.float32)
+    field: np.ndarray = np.zeros((1, 1), np.float32)
     for octave in range(octaves):  # Each octave is added at its own coarse size, and only the sum is enlarged.
         columns = max(round(cells * 2**octave), 1) + 1
         shape = max(round(columns * size[1] / size[0]), 2), columns
@@ -35,6 +35,8 @@ def blur(values: np.ndarray, sigma: float) -> np.ndarray:
 
 def mix(base: np.ndarray, top: np.ndarray | tuple[float, ...], share: np.ndarray) -> np.ndarray:
     """Lay a picture or a colour over a float32 RGB picture, by a share for each pixel."""
-    layer = top if isinstance(top, np.ndarray) else cv2.merge([np.full(share.shape, value, np.float32) for value in top])
+    layer = (
+        top if isinstance(top, np.ndarray) else cv2.merge([np.full(share.shape, value, np.float32) for value in top])
+    )
     share = share.astype(np.float32, copy=False)
     return cv2.blendLinear(base, layer, 1 - share, share)

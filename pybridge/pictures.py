@@ -43,7 +43,7 @@ def overlay(image: np.ndarray, labels: np.ndarray, classes: Sequence[str], width
     palette[1 : len(classes) + 1] = np.reshape([class_colour(name) for name in classes], (-1, 3))
     outline = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) > 0
     strength = np.where(outline, 0.9, 0.4)[..., None] * (labels > 0)[..., None]
-    return (image + strength * (palette[labels].astype(np.float32) - image)).astype(np.uint8)
+    return (image + strength * (palette[labels.astype(int)].astype(np.float32) - image)).astype(np.uint8)
 
 
 def draw_sample(sample: Sample, width: int = 480) -> np.ndarray:

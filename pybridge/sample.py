@@ -100,7 +100,7 @@ class Sample:
         """Return the labels at another size. The image stays as it is."""
         scale = np.divide(size * 2, self.size * 2)
         instances = [
-            Instance(one.label, tuple((one.box * scale).tolist()), one.mask and one.mask.resized(size), tool=one.tool)
+            Instance(one.label, tuple((scale * one.box).tolist()), one.mask and one.mask.resized(size), tool=one.tool)
             for one in self.instances
         ]
         return replace(self, size=size, instances=instances, ignore=self.ignore and self.ignore.resized(size))

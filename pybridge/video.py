@@ -22,7 +22,7 @@ def is_video(name: str) -> bool:
 def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     try:
         # A playlist can pose as a video; local files only, so that none makes us contact a host.
-        with av.open(str(path.absolute()), options={"protocol_whitelist": "file"}, metadata_errors="ignore") as file:
+        with av.open(str(path.absolute()), options={"protocol_whitelist": "file"}) as file:
             if not file.streams.video:
                 raise BridgeError(f"{path}: the file has no video stream.")
             stream = file.streams.video[0]

@@ -35,7 +35,9 @@ def cut_backgrounds(selector: Model, frames: list[np.ndarray], out: Path) -> Non
                 write_png(out / f"{count}.free.png", (255 * free).astype(np.uint8))
                 count += 1
     if not count:
-        raise BridgeError("The selector sees objects all over the footage, so no background is left. Train it for longer.")
+        raise BridgeError(
+            "The selector sees objects all over the footage, so no background is left. Train it for longer."
+        )
 
 
 class Backgrounds:

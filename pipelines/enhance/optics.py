@@ -22,12 +22,16 @@ def optics(rng: np.random.Generator, pixels: np.ndarray, _sample: Sample) -> np.
     size, unit = size_of(pixels), max(pixels.shape) / 400  # Blurs are in four-hundredths of the frame.
     image, small = pixels.astype(np.float32) / 255, resize(pixels, FIELD).astype(np.float32) / 255
 
-    glow = rng.uniform(0.2, 0.9) * blur((resize(image, (size[0] // 4, size[1] // 4)) - 0.78).clip(0), rng.uniform(0.6, 2) * unit)
+    glow = rng.uniform(0.2, 0.9) * blur(
+        (resize(image, (size[0] // 4, size[1] // 4)) - 0.78).clip(0), rng.uniform(0.6, 2) * unit
+    )
     image += cv2.resize(glow, size)
     if rng.random() < 0.2:
         smoke = rng.uniform(0.08, 0.4) * ramp(smooth_noise(rng, FIELD, 3, 4), -2, 1.5)
         image = mix(image, tuple(small.mean() * 0.6 + rng.uniform(0.25, 0.32, 3)), cv2.resize(smoke, size))
-    x, y = np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) + np.float32(rng.normal(0, 0.12)) for side in FIELD))
+    x, y = np.meshgrid(
+        *(np.linspace(-1, 1, side, dtype=np.float32) + np.float32(rng.normal(0, 0.12)) for side in FIELD)
+    )
     vignette = 1 - rng.uniform(0, 0.55) * ramp(np.hypot(x, y), rng.uniform(0.2, 0.7), 1.5)
     image *= cv2.resize(vignette, size)[..., None]
 
@@ -46,6 +50,8 @@ def optics(rng: np.random.Generator, pixels: np.ndarray, _sample: Sample) -> np.
     pixels = cv2.addWeighted(pixels, 1 + sharpening, blur(pixels, 1.4 * unit), -sharpening, 0)
     noise = rng.standard_normal(pixels.shape[:2], np.float32) * np.float32(rng.uniform(0.5, 3))
     pixels = cv2.add(pixels, cv2.merge([noise] * 3), dtype=cv2.CV_8U)
-    decoded = cv2.imdecode(np.frombuffer(encode_jpeg(pixels, int(rng.integers(65, 96))), np.uint8), cv2.IMREAD_COLOR_RGB)
+    decoded = cv2.imdecode(
+        np.frombuffer(encode_jpeg(pixels, int(rng.integers(65, 96))), np.uint8), cv2.IMREAD_COLOR_RGB
+    )
     assert decoded is not None
     return decoded

@@ -12,7 +12,7 @@ from pybridge.errors import BridgeError, suggest
 from pybridge.files import PathLike
 from pybridge.formats import read_dataset
 from pybridge.images import digest, shrink_to
-from pybridge.labels import PARTS, TYPES, View, class_key, with_standard_names
+from pybridge.labels import PARTS, TYPES, View, class_key, for_classes
 from pybridge.pictures import overlay
 from pybridge.sample import Dataset, Frame, Sample
 
@@ -47,7 +47,9 @@ class Scores:
     def __str__(self) -> str:
         tool = "" if self.whole_tool is None else f", whole tool {self.whole_tool:.3f}"
         lines = [f"Skipped {reason}" for reason in self.skipped]
-        lines.append(f"{self.headline} {self.mean_dice:.3f}{tool}, on {self.frames} {'synthetic ' * self.synthetic}frames")
+        lines.append(
+            f"{self.headline} {self.mean_dice:.3f}{tool}, on {self.frames} {'synthetic ' * self.synthetic}frames"
+        )
         lines += [f"  {name:<22}{score:.3f}" for name, score in self.dice.items()]
         if self.unknown:
             lines.append(f"Not scored, since the model does not know them: {', '.join(self.unknown)}")
@@ -60,12 +62,8 @@ class Scores:
 
 def scoring_set(source: PathLike, classes: list[str], split: str | None = None) -> Dataset:
     """Open a data set in the view that matches a model's classes, and keep its held-out frames."""
-    data = with_standard_names(read_dataset(source, need="masks"))
-    view: View = "parts" if set(PARTS) & set(classes) else "types"
-    if view == "types" or not set(PARTS) & set(data.classes):
-        data = read_dataset(source, view, need="masks") if view == "parts" or data.tool_types else data
-    if not set(map(class_key, classes)) & set(map(class_key, data.classes)):
-        raise BridgeError(f"{source} labels {', '.join(data.classes)}, but the model knows {', '.join(classes)}.")
+    view: View | None = "parts" if set(PARTS) & set(classes) else "types" if set(TYPES) & set(classes) else None
+    data = for_classes(read_dataset(source, view, need="masks"), classes)
     splits = [name for name in ("test", "val", "train") if any(frame.split == name for frame in data.frames)]
     if split and split != "all" and split not in splits:
         raise BridgeError(f"{source} has no split '{split}'. {suggest(split, [*splits, 'all'])}")
@@ -85,16 +83,25 @@ def evaluate(model: PathLike | Model, data: PathLike | Dataset, *, split: str | 
     def read(frame: Frame, sample: Sample) -> tuple[tuple[Frame, np.ndarray], np.ndarray]:
         return (frame, sample.label_map(data.classes)), sample.read()
 
-    def compare(tag: tuple[Frame, np.ndarray], pixels: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    def compare(
+        tag: tuple[Frame, np.ndarray], pixels: np.ndarray, labels: np.ndarray
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
         if digest(pixels) in seen:
-            raise BridgeError(f"{tag[0].source}: the model learnt from this frame. Score it on frames that it has not seen.")
+            raise BridgeError(
+                f"{tag[0].source}: the model learnt from this frame. Score it on frames that it has not seen."
+            )
         predicted = np.take(as_true, labels)
         return confusion(tag[1], predicted, len(data.classes) + 1), [pixels, tag[1], predicted]
 
     def example(score: float, pixels: np.ndarray, *maps: np.ndarray) -> Example:
         return Example(score, [shrink_to(pixels, 480), *(overlay(pixels, labels, data.classes) for labels in maps)])
 
-    total, frames, typical, worst = np.zeros((len(data.classes) + 1,) * 2, np.int64), 0, [], list[Example]()
+    total, frames, typical, worst = (
+        np.zeros((len(data.classes) + 1,) * 2, np.int64),
+        0,
+        list[Example](),
+        list[Example](),
+    )
     for counts, arrays in segment(model, data.map(read, "Scoring", skipped), compare):
         total += counts
         score = mean_dice(counts, [index for index in shared if counts[index].any()])

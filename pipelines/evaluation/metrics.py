@@ -9,7 +9,9 @@ import numpy as np
 def confusion(true: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
     """Count pixels by true class (rows) and predicted class. Ignored pixels lie outside the bins."""
     bands = (np.s_[top : top + 512] for top in range(0, len(true), 512))  # float32 counts exactly up to 2**24.
-    counts = (cv2.calcHist([true[band], predicted[band]], [0, 1], None, [classes] * 2, [0, classes] * 2) for band in bands)
+    counts = (
+        cv2.calcHist([true[band], predicted[band]], [0, 1], None, [classes] * 2, [0, classes] * 2) for band in bands
+    )
     return np.sum([own.astype(np.int64) for own in counts], 0)
 
 

@@ -23,7 +23,9 @@ def load_encoder(folder: Path) -> Any:
 
     logging.disable_progress_bar()
     attention = "eager" if device().type == "cpu" else "sdpa"  # The fused kernel is the slower one on a CPU.
-    return Dinov2Model.from_pretrained(folder, use_safetensors=True, local_files_only=True, attn_implementation=attention)
+    return Dinov2Model.from_pretrained(
+        folder, use_safetensors=True, local_files_only=True, attn_implementation=attention
+    )
 
 
 def _convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -91,8 +93,14 @@ class Dinov2(Network):
     def parameter_groups(self) -> list[dict[str, Any]]:
         rate = self.settings.learning_rate
         tuned = [weights for weights in self.encoder.parameters() if weights.requires_grad]
-        return [{"params": list(self.decoder.parameters()), "lr": rate}, {"params": tuned, "lr": rate * self.settings.encoder_rate}]
+        return [
+            {"params": list(self.decoder.parameters()), "lr": rate},
+            {"params": tuned, "lr": rate * self.settings.encoder_rate},
+        ]
 
     def save(self, folder: Path) -> None:
         self.encoder.save_pretrained(folder / "encoder")
-        save_file({key: value.contiguous() for key, value in self.decoder.state_dict().items()}, folder / "decoder.safetensors")
+        save_file(
+            {key: value.contiguous() for key, value in self.decoder.state_dict().items()},
+            folder / "decoder.safetensors",
+        )

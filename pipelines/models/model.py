@@ -48,7 +48,7 @@ class Model:
 
     def probabilities(self, images: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Return, for each image, a plane a class at the input size, background first, from 0 to 255."""
-        fitted, found = [self.fit(image) for image in images], {}
+        fitted, found = [self.fit(image) for image in images], dict[int, np.ndarray]()
         for shape in {image.shape for image in fitted}:
             places = [index for index, image in enumerate(fitted) if image.shape == shape]
             with torch.inference_mode(), fast_numbers():
@@ -60,8 +60,12 @@ class Model:
     def save(self, folder: Path) -> None:
         self.network.save(folder)
         # A folder's path would tell whoever gets the model about its maker's machine.
-        settings = self.settings.model_dump() | ({"encoder": None} if Path(self.settings.encoder or "?").is_dir() else {})
-        write_json(folder / CARD, {"version": VERSION, "classes": self.classes, "settings": settings} | asdict(self.history))
+        settings = self.settings.model_dump() | (
+            {"encoder": None} if Path(self.settings.encoder or "?").is_dir() else {}
+        )
+        write_json(
+            folder / CARD, {"version": VERSION, "classes": self.classes, "settings": settings} | asdict(self.history)
+        )
         if not self.history.synthetic:
             write_notice(folder)
 

@@ -22,7 +22,9 @@ R = TypeVar("R")
 BATCH = 8
 
 
-def segment(model: Model, frames: Iterable[tuple[T, np.ndarray]], use: Callable[[T, np.ndarray, np.ndarray], R]) -> Iterator[R]:
+def segment(
+    model: Model, frames: Iterable[tuple[T, np.ndarray]], use: Callable[[T, np.ndarray, np.ndarray], R]
+) -> Iterator[R]:
     """Call `use` with each frame's tag, pixels and label map, on threads. Black borders are background."""
 
     def prepare(frame: tuple[T, np.ndarray]) -> tuple[T, np.ndarray, tuple[slice, slice], np.ndarray]:
@@ -53,7 +55,9 @@ def predict(model: PathLike | Model, source: PathLike, out: PathLike) -> Predict
     model, skipped = load_model(model), list[str]()
     with new_folder(Path(out)) as folder:
         (masks := folder / "masks").mkdir()
-        written = segment(model, every_frame(source, skipped), lambda stem, _, labels: write_png(masks / f"{stem}.png", labels))
+        written = segment(
+            model, every_frame(source, skipped), lambda stem, _, labels: write_png(masks / f"{stem}.png", labels)
+        )
         if not (count := sum(1 for _ in track(written, "Predicting"))):
             raise BridgeError(" ".join([f"{source} holds no readable frame.", *skipped[:1]]))
         write_json(folder / "classes.json", [BACKGROUND, *model.classes])

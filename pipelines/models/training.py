@@ -110,7 +110,9 @@ def _batches(model: Model, frames: list[Frame], size: Size, rng: np.random.Gener
         for views in batched(list(imap(view, jobs)), settings.batch):
             images, labels = (torch.from_numpy(np.stack(own)).to(device()) for own in zip(*views, strict=True))
             with torch.no_grad(), fast_numbers():
-                pool += zip(images, labels, *(own.to(kept) for own in model.network.fixed(to_tensor(images))), strict=True)
+                pool += zip(
+                    images, labels, *(own.to(kept) for own in model.network.fixed(to_tensor(images))), strict=True
+                )
         for _ in range(settings.reuse):
             for picks in rng.permutation(len(pool)).reshape(fresh, -1):
                 images, labels, *fixed = (torch.stack(own) for own in zip(*(pool[pick] for pick in picks), strict=True))
@@ -134,7 +136,9 @@ def segmentation_loss(logits: Tensor, labels: Tensor) -> Tensor:
 def _fit(model: Model, frames: list[Frame], size: Size, rng: np.random.Generator) -> list[float]:
     network, steps = model.network.train(), model.settings.steps
     optimizer = torch.optim.AdamW(network.parameter_groups(), weight_decay=0.02, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min((step + 1) / (WARM_UP * steps), 1, 1.6 * (1 - step / steps)))
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min((step + 1) / (WARM_UP * steps), 1, 1.6 * (1 - step / steps))
+    )
     losses = []
     for images, labels, fixed in track(islice(_batches(model, frames, size, rng), steps), "Training", steps):
         with fast_numbers():

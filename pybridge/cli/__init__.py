@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from pybridge.errors import BridgeError
-from pybridge.install import LEARNING_MODULES, install_line
+from pybridge.install import EXTRAS, install_line
 
 COMMANDS = {
     "run": ("pipelines.cli", "Render, enhance, gate and train: the whole job."),
@@ -47,11 +47,11 @@ class Bridge(click.Group):
             where = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{where}{error.strerror or error}.") from None
         except ModuleNotFoundError as error:
-            if error.name not in LEARNING_MODULES:
+            if not (extra := next((name for name, (_, modules) in EXTRAS.items() if error.name in modules), None)):
                 raise
             raise click.ClickException(
-                f"bridge {ctx.invoked_subcommand} needs the 'learn' extra ({error.name} is missing). "
-                f"Install it with: {install_line('learn')}"
+                f"bridge {ctx.invoked_subcommand} needs the '{extra}' extra ({error.name} is missing). "
+                f"Install it with: {install_line(extra)}"
             ) from None
 
 

@@ -14,8 +14,12 @@ from pybridge.scene.spec import DEFAULT_SCENE
 @click.option("--frames", type=int, help=f"How many to render. Required, except that a preview has {PREVIEW_FRAMES}.")
 @click.option("--size", default="1920x1080", metavar="WxH", help="In pixels.")
 @options.seed
-@click.option("--scene", default=DEFAULT_SCENE, metavar="NAME_OR_FILE", help="in-vivo, suturing-bench, random or a file.")
-@click.option("--engine", default="embedded", type=click.Choice(list(ENGINES), case_sensitive=False), help="What draws.")
+@click.option(
+    "--scene", default=DEFAULT_SCENE, metavar="NAME_OR_FILE", help="in-vivo, suturing-bench, random or a file."
+)
+@click.option(
+    "--engine", default="embedded", type=click.Choice(list(ENGINES), case_sensitive=False), help="What draws."
+)
 @click.option("--first", default=0, type=click.IntRange(0), help="The index of the first frame, to render in batches.")
 @click.option("--preview", "previewing", is_flag=True, help="Write only a contact sheet, OUT/preview.png.")
 @options.workers

@@ -23,7 +23,10 @@ class EmbeddedEngine:
 
         def write(job: tuple[int, Layout, Picture]) -> Layout:
             sequence, layout, picture = job
-            colour, matte = cv2.cvtColor(picture.colour, cv2.COLOR_RGBA2RGB), np.ascontiguousarray(picture.colour[..., 3])
+            colour, matte = (
+                cv2.cvtColor(picture.colour, cv2.COLOR_RGBA2RGB),
+                np.ascontiguousarray(picture.colour[..., 3]),
+            )
             writer.write(sequence, layout, Rendered(colour, picture.ids, matte, picture.depth))
             return layout
 

@@ -91,7 +91,9 @@ class Rasteriser:
 
     def _draw_shadows(self, layout: Layout, solids: list[Body]) -> np.ndarray:
         camera = layout.camera
-        lamp = replace(camera, pose=move(*layout.light.position - camera.position) @ camera.pose, focal=camera.focal * 0.7)
+        lamp = replace(
+            camera, pose=move(*layout.light.position - camera.position) @ camera.pose, focal=camera.focal * 0.7
+        )
         self._clear(self.shadow_target)
         _set(self.ids, projection=_projection(lamp))
         self._draw_ids(solids)
@@ -133,11 +135,15 @@ class Rasteriser:
         self.meshes[name][program].render()
 
     def _upload(self, name: str, mesh: Mesh) -> None:
-        for old in (*self.meshes.get(name, {}).values(), *self.buffers.get(name, [])):
+        stale: list[Any] = [*self.meshes.get(name, {}).values(), *self.buffers.get(name, [])]
+        for old in stale:
             old.release()
         uv = mesh.vertices[:, :2] if mesh.uv is None else mesh.uv
         vertices = np.column_stack([mesh.vertices, mesh.normals, uv, mesh.finishes]).astype("f4")
-        self.buffers[name], self.meshes[name] = [self.gl.buffer(vertices), self.gl.buffer(mesh.faces.astype("i4").tobytes())], {}
+        self.buffers[name], self.meshes[name] = (
+            [self.gl.buffer(vertices), self.gl.buffer(mesh.faces.astype("i4").tobytes())],
+            {},
+        )
 
     def _texture(self, pixels: np.ndarray) -> moderngl.Texture:
         if id(pixels) not in self.textures:  # The assets keep the pixels alive, so their id is not reused.
@@ -147,7 +153,9 @@ class Rasteriser:
     def _targets(self, size: Size) -> list[moderngl.Framebuffer]:
         if size not in self.targets:
             self.targets[size] = [
-                self.gl.framebuffer(self.gl.renderbuffer(size, samples=samples), self.gl.depth_renderbuffer(size, samples=samples))
+                self.gl.framebuffer(
+                    self.gl.renderbuffer(size, samples=samples), self.gl.depth_renderbuffer(size, samples=samples)
+                )
                 for samples in (min(SAMPLES, self.gl.max_samples), 0)
             ]
             self.targets[size].insert(1, self.gl.framebuffer(self.gl.renderbuffer(size)))

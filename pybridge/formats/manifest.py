@@ -30,7 +30,12 @@ def write_notice(folder: Path) -> None:
 @contextmanager
 def writing(out: Path, data: Dataset, origin: Path) -> Iterator[Add]:
     """Yield a function that adds a frame. Sources are given from `origin`, so the manifest names no home folder."""
-    head = {"surgibridge": VERSION, "synthetic": data.synthetic, "classes": data.classes, "derived_from": data.derived_from}
+    head = {
+        "surgibridge": VERSION,
+        "synthetic": data.synthetic,
+        "classes": data.classes,
+        "derived_from": data.derived_from,
+    }
     with (out / NAME).open("w", encoding="utf-8") as file:
         file.write(json.dumps(head)[:-1] + ', "frames": [')
         separator = "\n"

@@ -68,4 +68,6 @@ def unique_stems(names: list[str]) -> list[str]:
 
 def with_unique_names(frames: list[Frame]) -> list[Frame]:
     stems = unique_stems([frame.name for frame in frames])
-    return [frame if stem == frame.name else replace(frame, name=stem) for frame, stem in zip(frames, stems, strict=True)]
+    return [
+        frame if stem == frame.name else replace(frame, name=stem) for frame, stem in zip(frames, stems, strict=True)
+    ]

@@ -23,7 +23,7 @@ def read(source: Source) -> Dataset:
     data = Dataset([], [], synthetic=True)
     labels: dict[str, int] = {}
     kinds: dict[str, str] = {}  # Of every annotation, by id.
-    used, mains, types, templates, imageless = set(), set(), set(), {}, 0
+    used, mains, types, templates, imageless = set(), set(), set(), dict[str, tuple[str, int]](), 0
     for path in paths:
         prefix = "_".join(path.parent.parent.relative_to(source.root).parts) if len(roots) > 1 else ""
         try:

@@ -93,7 +93,7 @@ class Capture:
         parts = [key for key, entry in self.objects.items() if is_part(label_of(entry))]
         if not parts:
             return {}
-        names, parents = defaultdict(list), {}
+        names, parents = defaultdict[int | None, list[Any]](list), {}
         for item in (*self.annotations, *(self.frame.get("metrics") or [])):
             if kind_of(item) in (solo.INSTANCES, solo.BOXES, solo.OBJECT_INFO):
                 for entry in objects_of(item):
@@ -160,9 +160,9 @@ class Capture:
         # Perception computes boxes from the same pixels, so they spare us the mask when boxes are all that is wanted.
         masked = kind_of(self.main) == solo.INSTANCES and (self.source.need != "boxes" or self.objects.keys() - boxes)
         if masked:
-            found, remarks = self._masks(size, "color")
-            masks = dict(zip(self._entries(solo.INSTANCES), found, strict=True))
-            if len(masks) > 0 and not any(found):
+            listed, remarks = self._masks(size, "color")
+            masks = dict(zip(self._entries(solo.INSTANCES), listed, strict=True))
+            if len(masks) > 0 and not any(listed):
                 raise BridgeError(f"{self.path}: none of the listed objects has a pixel in the mask.")
         instances = []
         for key, entry in self.objects.items():

@@ -69,7 +69,9 @@ class SoloWriter:
         masks = {n: found.get(int.from_bytes(id_colour(n), "little")) for n in range(1, len(layout.objects) + 1)}
         seen = [(n, layout.objects[n - 1], mask) for n, mask in masks.items() if mask]
         ids = image("instances", frame.ids)
-        boxes = [self._named(n, one, "parts") | {"origin": mask.box[:2], "dimension": mask.box[2:]} for n, one, mask in seen]
+        boxes = [
+            self._named(n, one, "parts") | {"origin": mask.box[:2], "dimension": mask.box[2:]} for n, one, mask in seen
+        ]
         annotations = [_item(solo.BOXES, "boxes", values=boxes)]
         for view in self.views:
             instances = [self._named(n, one, view) | {"color": id_colour(n)} for n, one, _ in seen]
@@ -96,11 +98,15 @@ class SoloWriter:
         ]
         metrics = [
             _item(solo.OBJECT_INFO, "RenderedObjectInfo", annotationId="", values=objects),
-            _item(solo.GENERIC_METRIC, solo.SCENE_METRIC, annotationId="", values=[{"name": layout.name} | layout.values]),
+            _item(
+                solo.GENERIC_METRIC, solo.SCENE_METRIC, annotationId="", values=[{"name": layout.name} | layout.values]
+            ),
         ]
         capture = _capture(layout.camera) | image("", frame.colour) | {"annotations": annotations}
         content = {"frame": sequence, "sequence": sequence, "step": 0, "timestamp": 0.0}
-        (folder / "step0.frame_data.json").write_text(json.dumps(content | {"captures": [capture], "metrics": metrics}), "utf-8")
+        (folder / "step0.frame_data.json").write_text(
+            json.dumps(content | {"captures": [capture], "metrics": metrics}), "utf-8"
+        )
 
     def _keypoints(self, owner: int, layout: Layout, ids: np.ndarray) -> Json:
         """A point is visible if the pixel that it falls on, or one beside it, shows its own tool."""
@@ -116,7 +122,12 @@ class SoloWriter:
                 state = 2 if own & set(map(tuple, near.tolist())) else 1
                 point |= {"location": [x, y], "cameraCartesianLocation": local.tolist(), "state": state}
             points.append(point)
-        return {"instanceId": owner, "labelId": self._named(owner, one, "parts")["labelId"], "pose": "unset", "keypoints": points}
+        return {
+            "instanceId": owner,
+            "labelId": self._named(owner, one, "parts")["labelId"],
+            "pose": "unset",
+            "keypoints": points,
+        }
 
     def finish(self, frames: int) -> None:
         def spec(view: str) -> list[Json]:
@@ -137,7 +148,10 @@ class SoloWriter:
                 "skeleton": [{"joint1": first, "joint2": second, "color": white} for first, second in SKELETON.edges],
             }
             annotations.append(definition(solo.KEYPOINTS, "keypoints", template=template))
-        metrics = [definition(solo.OBJECT_INFO, "RenderedObjectInfo"), definition(solo.GENERIC_METRIC, solo.SCENE_METRIC)]
+        metrics = [
+            definition(solo.OBJECT_INFO, "RenderedObjectInfo"),
+            definition(solo.GENERIC_METRIC, solo.SCENE_METRIC),
+        ]
         sensor = definition(solo.CAMERA, SENSOR, modality="camera")
         write_json(self.out / "annotation_definitions.json", {"annotationDefinitions": annotations})
         write_json(self.out / "metric_definitions.json", {"metricDefinitions": metrics})

@@ -18,7 +18,14 @@ SEROSA, MUSCLE, LIVER, KIDNEY, FASCIA = _ORGANS = (
     (0.84, 0.66, 0.63),
 )
 _FATS = [(0.88, 0.68, 0.46), (0.88, 0.54, 0.52), (0.86, 0.60, 0.46)]
-_DRAPES = [(0.20, 0.42, 0.58), (0.18, 0.45, 0.38), (0.55, 0.68, 0.78), (0.75, 0.73, 0.70), (0.16, 0.17, 0.2), (0.55, 0.25, 0.25)]
+_DRAPES = [
+    (0.20, 0.42, 0.58),
+    (0.18, 0.45, 0.38),
+    (0.55, 0.68, 0.78),
+    (0.75, 0.73, 0.70),
+    (0.16, 0.17, 0.2),
+    (0.55, 0.25, 0.25),
+]
 BLOOD = (0.40, 0.04, 0.05)
 
 
@@ -28,9 +35,11 @@ def _cells(rng: np.random.Generator, width: float, side: int, stretch: float = 1
     seeds = np.ones((side, narrow), np.uint8)
     count = round((EXTENT / width) ** 2 / stretch) + 2
     seeds[rng.integers(side, size=count), rng.integers(narrow, size=count)] = 0
-    numbers = cv2.distanceTransformWithLabels(seeds, cv2.DIST_L2, 5)[1].astype(np.float32)
+    numbers: np.ndarray = cv2.distanceTransformWithLabels(seeds, cv2.DIST_L2, 5)[1].astype(np.float32)
     grid = np.indices((side, side), np.float32)[::-1]
-    x, y = (own + smooth_noise(rng, (side, side), EXTENT / width * 1.5, 2) * (0.09 * width * side / EXTENT) for own in grid)
+    x, y = (
+        own + smooth_noise(rng, (side, side), EXTENT / width * 1.5, 2) * (0.09 * width * side / EXTENT) for own in grid
+    )
     numbers = cv2.remap(numbers, x / stretch, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT)
     inside = cv2.morphologyEx(numbers, cv2.MORPH_GRADIENT, np.ones((2, 2))) == 0
     depth = cv2.distanceTransform(inside.astype(np.uint8), cv2.DIST_L2, 5) * (EXTENT / side)
@@ -48,7 +57,10 @@ def _vessels(rng: np.random.Generator, trees: int) -> np.ndarray:
         cv2.polylines(canvas, list(paths.astype(np.int32)), False, strength, thickness)
         parent = np.repeat(np.arange(len(paths)), 3)
         place = np.where(np.arange(len(parent)) % 3, rng.integers(2, 13, len(parent)), 13)
-        starts, headings = paths[parent, place], angles[parent, place] + (place < 13) * rng.choice([-0.9, 0.9], len(parent))
+        starts, headings = (
+            paths[parent, place],
+            angles[parent, place] + (place < 13) * rng.choice([-0.9, 0.9], len(parent)),
+        )
     return blur(cv2.resize(canvas, SIZE, interpolation=cv2.INTER_AREA).astype(np.float32) / 255, 0.6)
 
 
@@ -67,7 +79,7 @@ def tissue(rng: np.random.Generator, relief: float, fat: float, blood: float) ->
     height += fatty * (0.55 * lobules + 0.5) + 0.06 * blur(smooth_noise(rng, SIZE, 90, 2), 2)
 
     colour = mix(colour, _FATS[rng.integers(len(_FATS))], 0.9 * fatty)
-    veins = _vessels(rng, rng.integers(30, 130)) * ramp(smooth_noise(rng, SIZE, 8, 2), -1.2, 1.0)
+    veins = _vessels(rng, int(rng.integers(30, 130))) * ramp(smooth_noise(rng, SIZE, 8, 2), -1.2, 1.0)
     colour = mix(colour, (0.55, 0.11, 0.15), veins * (1 - 0.6 * fatty))
     colour = mix(colour, (0.36, 0.24, 0.42), blur(_vessels(rng, 8), 2.5) * 0.7)
     hollow = blur(height, 5) - height

@@ -36,9 +36,9 @@ class Assets:
         if number not in self.terrains:
             spec, rng = self.scene.tissue, np.random.default_rng([self.seed, number, 1])
             cut = rng.uniform(*spec.cut_length) * (rng.random() < spec.cut_chance)
-            shape = (rng.uniform(*span) for span in (spec.relief, spec.fat, spec.blood))
+            relief, fat, blood = (rng.uniform(*span) for span in (spec.relief, spec.fat, spec.blood))
             picture = read_image(self.pictures[(self.seed + number) % len(self.pictures)]) if self.pictures else None
-            self.terrains[number] = build_terrain(rng, spec.setting == "bench", cut, *shape, picture=picture)
+            self.terrains[number] = build_terrain(rng, spec.setting == "bench", cut, relief, fat, blood, picture)
         return self.terrains[number]
 
     def patch(self, name: str) -> Patch:
@@ -53,7 +53,13 @@ class Assets:
             return prop_mesh(rest)
         which, _, part = rest.rpartition("/")
         tool = self.instrument(which)
-        found = {"shaft": tool.shaft, "wrist": tool.wrist, "jaw0": tool.jaws[0], "jaw1": tool.jaws[1], "window": tool.window}[part]
+        found = {
+            "shaft": tool.shaft,
+            "wrist": tool.wrist,
+            "jaw0": tool.jaws[0],
+            "jaw1": tool.jaws[1],
+            "window": tool.window,
+        }[part]
         assert found
         return found
 

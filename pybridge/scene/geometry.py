@@ -95,7 +95,7 @@ def loft(rings: np.ndarray, finish: Finish, smooth: bool = False) -> Mesh:
     """Skin a row of rings, each running anticlockwise about the direction of the row, and close its ends."""
     ends = np.broadcast_to(rings[[0, -1]].mean(1, keepdims=True), (2, *rings.shape[1:]))
     rings = np.concatenate([ends[:1], rings, ends[1:]])
-    return surface(rings.reshape(-1, 3), grid_faces(*rings.shape[:2], closed=True), finish, smooth)
+    return surface(rings.reshape(-1, 3), grid_faces(len(rings), rings.shape[1], closed=True), finish, smooth)
 
 
 def _section(sides: int, roundness: float) -> np.ndarray:

@@ -94,7 +94,10 @@ def _wrist(length: float, insulated: bool) -> Mesh:
             tube([(x, 2.55 * y, 0), (x + 0.7, 1.7 * y, waist), (2.6, 0.9 * y, length)], 0.26, Finish.CABLE)
             for x, y in ((1.5, 1), (2.1, -1))
         ),
-        *([tube([(0.6, 2.9, -1), (2.2, 2.6, 2), (3.1, 1.6, waist + 1), (2.7, 0, length)], 0.42, Finish.BLACK)] * insulated),
+        *(
+            [tube([(0.6, 2.9, -1), (2.2, 2.6, 2), (3.1, 1.6, waist + 1), (2.7, 0, length)], 0.42, Finish.BLACK)]
+            * insulated
+        ),
     )
     spine = [(-2.6, 0, 0, 0.7, 1.4), (-1, 0, 0, 0.8, 2.9), (1.5, 0, 0, 0.9, 2.9), (waist, 0, 0, 2.0, 2.6)]
     core = [(-1.5, 0, 0, 2.3, 1.6), (length - 1, 0, 0, 2.0, 2.2)]
@@ -106,7 +109,9 @@ def _wristed(
 ) -> Instrument:
     shape = jaw()
     pair = shape.mesh, shape.opposite or shape.mesh.placed(turn(Z, 180))
-    return Instrument(_shaft(name, collar), _wrist(length, insulated), pair, shape.window, length, grip, grasps=shape.grasps)
+    return Instrument(
+        _shaft(name, collar), _wrist(length, insulated), pair, shape.window, length, grip, grasps=shape.grasps
+    )
 
 
 def _curved_scissors(name: str) -> Instrument:
@@ -125,8 +130,13 @@ def _curved_scissors(name: str) -> Instrument:
 
 def _vessel_sealer(name: str) -> Instrument:
     """Its wrist is a stack of short links, not a clevis with pulleys."""
-    links = [lathe([(0, 3.3), (0.4, 4.0), (2.0, 4.0), (2.4, 3.3)], Finish.STEEL).placed(move(z=z)) for z in (0, 2.9, 5.8)]
-    pins = [disc(axis, (3.9 * (axis == X), 3.9 * (axis == Y), z), 1.0, 0.5, Finish.SATIN) for axis, z in ((X, 2.6), (Y, 5.5))]
+    links = [
+        lathe([(0, 3.3), (0.4, 4.0), (2.0, 4.0), (2.4, 3.3)], Finish.STEEL).placed(move(z=z)) for z in (0, 2.9, 5.8)
+    ]
+    pins = [
+        disc(axis, (3.9 * (axis == X), 3.9 * (axis == Y), z), 1.0, 0.5, Finish.SATIN)
+        for axis, z in ((X, 2.6), (Y, 5.5))
+    ]
     cuff = lathe([(8.5, 3.6), (9, 4.1), (13, 4.1), (14, 3.5)], Finish.SATIN)
     wrist = join(*links, join(*pins).paired(), lathe([(-2, 2.9), (9, 2.9)], Finish.CREVICE, 12), cuff)
     jaw = jaws.sealer().mesh

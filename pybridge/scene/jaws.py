@@ -53,7 +53,11 @@ def fenestrated(length: float, half_width: float, window_start: float, base: Fin
     loop = [*root, *arc, *((x, -y, z) for x, y, z in reversed(root))]
     teeth = (_teeth(window_start, shoulder, y, rail * 0.9) for y in (-reach, reach))
     mesh = join(_hub(base), _neck(window_start, half_width * 0.9, base), tube(loop, 0.7, Finish.STEEL, 8), *teeth)
-    pane = [(window_start - 1, 0.7, 0, 0.3, reach), (shoulder, 0.7, 0, 0.3, reach), (length - rail, 0.7, 0, 0.3, reach / 2)]
+    pane = [
+        (window_start - 1, 0.7, 0, 0.3, reach),
+        (shoulder, 0.7, 0, 0.3, reach),
+        (length - rail, 0.7, 0, 0.3, reach / 2),
+    ]
     return Jaw(mesh, bar(pane, Finish.STEEL, 0.1, 4))
 
 
@@ -86,7 +90,9 @@ def driver() -> Jaw:
 
 def _blade(length: float) -> Mesh:
     shares = np.linspace(0.05, 1, 8)
-    stations = [(length * s, 1.1 * (1 - s) + 0.1, 0.45 - 0.3 * s, 1.7 * (1 - s**2) + 0.2, 0.5 - 0.3 * s) for s in shares]
+    stations = [
+        (length * s, 1.1 * (1 - s) + 0.1, 0.45 - 0.3 * s, 1.7 * (1 - s**2) + 0.2, 0.5 - 0.3 * s) for s in shares
+    ]
     return bar(stations, Finish.STEEL, 0.7)
 
 
@@ -99,7 +105,13 @@ def curved_blades() -> Jaw:
 
 
 def sealer() -> Jaw:
-    shell = [(0, 1.7, 0, 1.6, 3.0), (5, 1.6, 0, 1.45, 2.9), (18, 1.2, 0, 1.0, 2.3), (21, 0.9, 0, 0.7, 1.6), (22, 0.7, 0, 0.4, 0.7)]
+    shell = [
+        (0, 1.7, 0, 1.6, 3.0),
+        (5, 1.6, 0, 1.45, 2.9),
+        (18, 1.2, 0, 1.0, 2.3),
+        (21, 0.9, 0, 0.7, 1.6),
+        (22, 0.7, 0, 0.4, 0.7),
+    ]
     spine = [(0, 2.6, 0, 1.0, 1.9), (8, 2.3, 0, 0.8, 1.5), (19, 1.6, 0, 0.6, 0.9)]
     plate = [(3, 0.15, 0, 0.15, 2.4), (20, 0.15, 0, 0.15, 1.7)]
     return Jaw(join(bar(shell, Finish.COVER, 0.7), bar(spine, Finish.SATIN), bar(plate, Finish.STEEL, 0.2)))

@@ -31,7 +31,9 @@ class Camera:
     def project(self, points: np.ndarray) -> np.ndarray:
         """Return each point's x and y in pixels, and its depth."""
         local = apply(self.view, points)
-        return np.column_stack([local[:, :2] * self.focal / local[:, 2:].clip(1e-6) + np.divide(self.size, 2), local[:, 2]])
+        return np.column_stack(
+            [local[:, :2] * self.focal / local[:, 2:].clip(1e-6) + np.divide(self.size, 2), local[:, 2]]
+        )
 
     def sees(self, points: np.ndarray, margin: float = 0) -> np.ndarray:
         """Say which points are in view, or within about `margin` mm of it."""

@@ -34,17 +34,23 @@ def articulate(tool: Instrument, shaft: np.ndarray, pitch: float, yaw: float, gr
     wrist = shaft @ turn(X, pitch)
     pivot = wrist @ move(z=tool.wrist_length) @ turn(Y, yaw)
     jaws = pivot @ turn(Y, grip / 2), pivot @ turn(Y, -grip / 2)
-    first, second = (apply(pose, mesh.vertices[mesh.vertices[:, Z].argmax()]) for pose, mesh in zip(jaws, tool.jaws, strict=True))
+    first, second = (
+        apply(pose, mesh.vertices[mesh.vertices[:, Z].argmax()]) for pose, mesh in zip(jaws, tool.jaws, strict=True)
+    )
     return Joints(shaft, wrist, jaws, (first, second), pivot @ move(z=0.85 * tool.jaw_length))
 
 
-def _reach_in(rng: np.random.Generator, space: Space, spec: ToolsSpec, entry: float, cropped: bool) -> np.ndarray | None:
+def _reach_in(
+    rng: np.random.Generator, space: Space, spec: ToolsSpec, entry: float, cropped: bool
+) -> np.ndarray | None:
     """Draw the pose of a shaft's inner end. Return None if its outer end would show."""
     towards = np.array([np.cos(np.radians(entry)), -np.sin(np.radians(entry))])
     place = rng.uniform(-1, 1, 2) * spec.spread * (0.8, 1) + 0.25 * towards
     if cropped:  # The wrist is just outside the edge that the shaft comes from, or the one that it points to.
         step = towards if rng.random() < 0.75 else -towards
-        place = place + step * ((np.sign(step) - place) / (step + 1e-9))[np.abs(step) > 1e-6].min() * rng.uniform(0.9, 1.3)
+        place = place + step * ((np.sign(step) - place) / (step + 1e-9))[np.abs(step) > 1e-6].min() * rng.uniform(
+            0.9, 1.3
+        )
     camera, slope = space.camera, np.radians(rng.uniform(*spec.slope))
     origin = camera.position + (space.surface_at(place) - camera.position) * rng.uniform(*spec.depth)
     direction = camera.pose[:3, :3] @ np.append(-towards * np.cos(slope), np.sin(slope))
@@ -69,7 +75,9 @@ def add_tool(
             continue
         # Slight bends and closed jaws are the most common.
         low, high = spec.bend
-        pitch, yaw = (low + (high - low) * rng.random(2) ** 1.5) * rng.choice([-1, 1], 2) * (tool.max_pitch, tool.max_yaw)
+        pitch, yaw = (
+            (low + (high - low) * rng.random(2) ** 1.5) * rng.choice([-1, 1], 2) * (tool.max_pitch, tool.max_yaw)
+        )
         grip = HOLDING_GRIP if holding else tool.max_grip * np.interp(rng.uniform(-0.6, 1), (0, 1), spec.grip)
         joints = articulate(tool, shaft, pitch, yaw, grip)
         origin, pivot = shaft[:3, 3], joints.jaws[0][:3, 3]

@@ -33,7 +33,13 @@ def _needle_holder() -> Mesh:
 
 def _probe() -> Mesh:
     """A drop-in ultrasound probe on its cable."""
-    head = [(-42, 0, 0, 3.6, 3.6), (-36, 0, 0, 4.6, 4.3), (-3, 0, 0, 4.6, 4.3), (-0.8, 0, 0, 3.9, 3.6), (0, 0, 0, 2.5, 2.2)]
+    head = [
+        (-42, 0, 0, 3.6, 3.6),
+        (-36, 0, 0, 4.6, 4.3),
+        (-3, 0, 0, 4.6, 4.3),
+        (-0.8, 0, 0, 3.9, 3.6),
+        (0, 0, 0, 2.5, 2.2),
+    ]
     return join(
         lathe([(-SHAFT_LENGTH, 3.0), (-100, 3.0), (-62, 3.2), (-41, 4.0)], Finish.BLACK),
         bar(head, Finish.STEEL, 0.8, 20),
@@ -54,7 +60,9 @@ def _clamp() -> Mesh:
 
 def _catheter() -> Mesh:
     body = lathe([(-SHAFT_LENGTH, 2.8), (-100, 2.8), (-4, 2.8), (-1.5, 2.2), (-0.3, 1.2), (0, 0.3)], Finish.SOFT)
-    return join(body, bar([(-13, 2.5, 0, 0.2, 0.4), (-10, 2.5, 0, 0.4, 1.1), (-7, 2.5, 0, 0.2, 0.4)], Finish.CREVICE, 1))
+    return join(
+        body, bar([(-13, 2.5, 0, 0.2, 0.4), (-10, 2.5, 0, 0.4, 1.1), (-7, 2.5, 0, 0.2, 0.4)], Finish.CREVICE, 1)
+    )
 
 
 def _gauze() -> Mesh:

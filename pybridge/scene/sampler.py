@@ -51,25 +51,35 @@ def sample_layout(assets: Assets, size: Size, index: int) -> Layout:
     return layout
 
 
-def _camera(rng: np.random.Generator, spec: CameraSpec, terrain: Terrain, size: Size) -> tuple[Camera, dict[str, float]]:
+def _camera(
+    rng: np.random.Generator, spec: CameraSpec, terrain: Terrain, size: Size
+) -> tuple[Camera, dict[str, float]]:
     for _ in range(10 * ATTEMPTS):
         values = {key: rng.uniform(*getattr(spec, key)) for key in ("field_of_view", "distance", "tilt", "roll")}
         target = rng.uniform(-spec.wander, spec.wander, 2)
-        pose = move(*target, float(terrain.ground(target))) @ turn(Z, rng.uniform(0, 360)) @ turn(X, 180 + values["tilt"])
+        pose = (
+            move(*np.append(target, terrain.ground(target)))
+            @ turn(Z, rng.uniform(0, 360))
+            @ turn(X, 180 + values["tilt"])
+        )
         pose = pose @ move(z=-values["distance"]) @ turn(Z, values["roll"])
         if (terrain.clearance(apply(pose, np.outer(np.linspace(0, 0.6, 12), (0, 0, values["distance"])))) > 5).all():
             return Camera(pose, max(size) / 2 / np.tan(np.radians(values["field_of_view"] / 2)), size), values
     raise BridgeError("camera: the tissue blocks every view. Lower camera.tilt or tissue.relief.")
 
 
-def _light(rng: np.random.Generator, spec: LightSpec, space: Space, tone: np.ndarray, values: dict[str, float]) -> Light:
+def _light(
+    rng: np.random.Generator, spec: LightSpec, space: Space, tone: np.ndarray, values: dict[str, float]
+) -> Light:
     drawn = {key: rng.uniform(*span) for key, span in spec}
     values["brightness"] = drawn["brightness"]
     position = apply(space.camera.pose @ turn(Z, rng.uniform(0, 360)), (drawn["offset"], 0, -2))
     # An endoscope sets its exposure by the nearer tissue.
     reach = np.quantile([np.linalg.norm(space.surface_at(place) - position) for place in _PLACES], 0.3)
     colour = drawn["brightness"] * np.exp(drawn["warmth"] * np.array([0.5, 0, -0.6]))
-    return Light(position, colour, float(reach), drawn["falloff"], drawn["focus"], drawn["ambient"], tone * rng.uniform(0.5, 1.8))
+    return Light(
+        position, colour, float(reach), drawn["falloff"], drawn["focus"], drawn["ambient"], tone * rng.uniform(0.5, 1.8)
+    )
 
 
 def _tint(rng: np.random.Generator, strength: float) -> np.ndarray:

@@ -55,7 +55,7 @@ class CameraSpec(Settings):
     distance: Annotated[Span, within(30, 200)] = (65, 135)  # To the tissue in the middle of the view.
     tilt: Annotated[Span, within(0, 60)] = (5, 48)  # From straight down.
     roll: Annotated[Span, within(-180, 180)] = (-20, 20)
-    wander: float = Field(40, ge=0, le=60)  # How far from the middle of the tissue it may look.
+    wander: float = Field(default=40, ge=0, le=60)  # How far from the middle of the tissue it may look.
 
 
 class LightSpec(Settings):
@@ -69,7 +69,7 @@ class LightSpec(Settings):
 
 class TissueSpec(Settings):
     setting: Annotated[Literal["cavity", "bench"], Slug] = "cavity"  # On a bench, Tissue and Cut are labelled.
-    variety: int = Field(24, ge=1, le=64)  # How many different pieces of tissue are made.
+    variety: int = Field(default=24, ge=1, le=64)  # How many different pieces of tissue are made.
     relief: Annotated[Span, within(0, 1.5)] = (0.5, 1.2)
     fat: Share = (0.05, 0.65)
     blood: Share = (0.1, 0.8)
@@ -83,14 +83,14 @@ class TissueSpec(Settings):
 class ArmSpec(Settings):
     chance: Chance = 1
     entry: Annotated[Span, within(-360, 360)] = (0, 360)  # Where the shaft comes from: 0 is right and 90 is up.
-    types: list[Name] | None = Field(None, min_length=1, max_length=100)  # By default, every instrument.
+    types: list[Name] | None = Field(default=None, min_length=1, max_length=100)  # By default, every instrument.
 
 
 class ToolsSpec(Settings):
-    arms: list[ArmSpec] = Field([ArmSpec()], min_length=1, max_length=4)
+    arms: list[ArmSpec] = Field(default=[ArmSpec()], min_length=1, max_length=4)
     depth: Annotated[Span, within(0.2, 1)] = (0.55, 0.97)  # Of the wrist, as a share of the way to the tissue.
     slope: Annotated[Span, within(-20, 75)] = (0, 55)  # How steeply the shaft points away from the camera.
-    spread: float = Field(0.75, ge=0, le=1)  # How far from the middle of the view a wrist may be.
+    spread: float = Field(default=0.75, ge=0, le=1)  # How far from the middle of the view a wrist may be.
     cropped: Chance = 0.22  # That only a tip or only a shaft shows.
     bend: Share = (0, 0.85)  # Of pitch and yaw, as a share of their limits.
     grip: Share = (0, 1)
@@ -107,9 +107,9 @@ class InstrumentSpec(Settings):
     wrist: LocalPath
     jaw: LocalPath
     other_jaw: LocalPath | None = None  # By default the first, turned over.
-    scale: float = Field(1, gt=0)  # Millimetres in one unit of the files.
-    wrist_length: float = Field(9, gt=0, le=40)
-    max_grip: float = Field(35, ge=0, le=120)
+    scale: float = Field(default=1, gt=0)  # Millimetres in one unit of the files.
+    wrist_length: float = Field(default=9, gt=0, le=40)
+    max_grip: float = Field(default=35, ge=0, le=120)
 
 
 class NeedleSpec(Settings):
@@ -117,14 +117,18 @@ class NeedleSpec(Settings):
     radius: Annotated[Span, within(2, 20)] = (5, 11)
     arc: Annotated[Span, within(60, 240)] = (135, 185)
     thickness: Annotated[Span, within(0.2, 2)] = (0.6, 1.0)
-    modes: list[Annotated[Literal["free", "held", "piercing"], Slug]] = Field(["free", "held", "piercing"], min_length=1)
+    modes: list[Annotated[Literal["free", "held", "piercing"], Slug]] = Field(
+        default=["free", "held", "piercing"], min_length=1
+    )
 
 
 class ThreadSpec(Settings):
     chance: Chance = 0.9  # That a needle has one.
     length: Annotated[Span, within(10, 300)] = (60, 170)
     thickness: Annotated[Span, within(0.1, 2)] = (0.3, 0.55)
-    modes: list[Annotated[Literal["slack", "loops", "taut"], Slug]] = Field(["slack", "loops", "taut"], min_length=1)
+    modes: list[Annotated[Literal["slack", "loops", "taut"], Slug]] = Field(
+        default=["slack", "loops", "taut"], min_length=1
+    )
 
 
 class PropSpec(Settings):
@@ -143,7 +147,7 @@ class Scene(SettingsFile):
     light: LightSpec = LightSpec()
     tissue: TissueSpec = TissueSpec()
     tools: ToolsSpec = ToolsSpec()
-    instruments: dict[Name, InstrumentSpec] = Field({}, max_length=50)
+    instruments: dict[Name, InstrumentSpec] = Field(default={}, max_length=50)
     needle: NeedleSpec = NeedleSpec()
     thread: ThreadSpec = ThreadSpec()
     props: dict[Name, PropSpec] = {}
@@ -178,7 +182,12 @@ class Scene(SettingsFile):
     def classes(self) -> list[str]:
         """The classes of the parts view."""
         bench, needle = self.tissue.setting == "bench", self.needle.chance > 0
-        present = {NEEDLE: needle, THREAD: needle and self.thread.chance, TISSUE: bench, CUT: bench and self.tissue.cut_chance}
+        present = {
+            NEEDLE: needle,
+            THREAD: needle and self.thread.chance,
+            TISSUE: bench,
+            CUT: bench and self.tissue.cut_chance,
+        }
         props = (PROPS[name].label for name, prop in self.props.items() if prop.labelled and prop.chance)
         return [*PARTS, *filter(present.get, present), *props]
 

@@ -64,11 +64,19 @@ def _textures(height: np.ndarray, colour: np.ndarray, wetness: np.ndarray) -> tu
     scale = 0.5 / cv2.sqrt(1 + slopes[0] ** 2 + slopes[1] ** 2)
     light = 1 - 0.55 * ramp(blur(height, 22) - height, 0, 5) - 0.3 * ramp(blur(height, 4) - height, 0, 0.8)
     bumps = cv2.merge([slopes[0] * scale + 0.5, slopes[1] * scale + 0.5, scale + 0.5, light])
-    return cv2.convertScaleAbs(cv2.merge([*cv2.split(colour), wetness]), alpha=255), cv2.convertScaleAbs(bumps, alpha=255)
+    return cv2.convertScaleAbs(cv2.merge([*cv2.split(colour), wetness]), alpha=255), cv2.convertScaleAbs(
+        bumps, alpha=255
+    )
 
 
 def build_terrain(
-    rng: np.random.Generator, bench: bool, cut: float, relief: float, fat: float, blood: float, picture: np.ndarray | None
+    rng: np.random.Generator,
+    bench: bool,
+    cut: float,
+    relief: float,
+    fat: float,
+    blood: float,
+    picture: np.ndarray | None,
 ) -> Terrain:
     """`cut` is the length of an incision along x through the origin, or 0. `picture` replaces the tissue's colours."""
     height, colour = anatomy.tissue(rng, relief, fat, blood)

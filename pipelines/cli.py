@@ -1,0 +1,109 @@
+"""The commands that need torch. Each imports it only when it runs, so that help is quick and works without it."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pybridge.cli import options
+from pybridge.errors import BridgeError
+from pybridge.settings import validate
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+@click.command()
+@click.argument("recipe", default="quick")
+@click.option("--out", required=True, type=options.PATH, metavar="RUN", help="A new folder, or a run to go on with.")
+@click.option("--real", type=options.PATH, metavar="FOLDER_OR_VIDEO", help="Unlabelled footage.")
+@click.option("--test", type=options.PATH, metavar="DATA", help="Labelled frames, used for the final score alone.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="[default: the recipe's]")
+@click.option("--scheduler", metavar="ADDRESS", help="A Dask cluster that shares the run's folder.")
+def run_command(recipe: str, **settings: Any) -> None:
+    """Render, enhance, gate and train. RECIPE is quick, standard or a YAML file."""
+    from pipelines.loop.run import run
+
+    click.echo(outcome := run(recipe, **settings))
+    if outcome.shortfall:
+        raise BridgeError(outcome.shortfall)
+
+
+def _thresholds(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    return {name.strip(): limit for name, _, limit in (value.rpartition("=") for value in values)}
+
+
+@click.command()
+@click.argument("data", type=options.PATH)
+@click.argument("out", type=options.PATH)
+@click.option("--images", type=options.PATH, metavar="FOLDER", help="Enhanced copies of DATA's images, by stem.")
+@click.option("--selector", type=options.PATH, metavar="MODEL", help="A model trained on other plain renders.")
+@click.option("--rule", type=click.Choice(["twin", "paper"], case_sensitive=False), help="[default: twin]")
+@click.option("--max-drop", type=float, help="How far Dice may fall below the twin's. [default: 0.12]")
+@click.option("--max-new-area", type=float, help="The share of the frame that a new object may cover. [default: 0.005]")
+@click.option("--threshold", "thresholds", multiple=True, metavar="CLASS=DICE", callback=_thresholds, help="For paper.")
+def gate_command(data: Path, out: Path, images: Path | None, selector: Path | None, **limits: Any) -> None:
+    """Judge enhanced frames against DATA's labels, and write OUT/verdicts.csv.
+
+    If DATA is the output of an earlier gate, its scores are judged again under the new limits.
+    """
+    from pipelines.gate import SCORES, gate, judge_again
+    from pipelines.gate.rules import GateSettings
+
+    settings = validate(GateSettings, _given(limits), "gate")
+    if images and selector:
+        click.echo(gate(data, out, images=images, selector=selector, settings=settings))
+    elif not (images or selector) and (data / SCORES).is_file():
+        click.echo(judge_again(data, out, settings))
+    else:
+        raise click.UsageError("Give both --images and --selector.")
+    click.echo(f"Wrote {out / 'verdicts.csv'}")
+
+
+@click.command()
+@click.argument("data", nargs=-1, required=True, type=options.PATH)
+@click.option("--out", required=True, type=options.PATH, metavar="MODEL", help="A new folder.")
+@click.option("--model", metavar="NAME", help="[default: dinov2]")
+@click.option("--encoder", metavar="NAME_OR_FOLDER", help="Pretrained weights. [default: the model's own]")
+@click.option("--start", type=options.PATH, metavar="MODEL", help="Go on from this model's weights.")
+@click.option("--steps", type=int, help="How long to train.")
+@click.option("--batch", type=int, help="Frames in a step.")
+@click.option("--side", type=int, help="The network sees about SIDE x SIDE pixels.")
+@click.option("--learning-rate", type=float)
+@options.labels
+@options.seed
+def train_command(
+    data: tuple[Path, ...], out: Path, start: Path | None, labels: Any, seed: int, **settings: Any
+) -> None:
+    """Train a segmentation model on one or more data sets, in any format."""
+    from pipelines.models.settings import Training
+    from pipelines.models.training import train
+
+    model = train(data, out, validate(Training, _given(settings), "train"), labels=labels, start=start, seed=seed)
+    click.echo(f"Wrote {out}, with the classes {', '.join(model.classes)}")
+
+
+@click.command()
+@click.argument("model", type=options.PATH)
+@click.argument("source", metavar="INPUT", type=options.PATH)
+@click.argument("out", type=options.PATH)
+def predict_command(model: Path, source: Path, out: Path) -> None:
+    """Segment the images or videos at INPUT into OUT/masks, with the class names in OUT/classes.json."""
+    from pipelines.models.prediction import predict
+
+    result = predict(model, source, out)
+    click.echo(
+        "\n".join([*(f"Skipped {reason}" for reason in result.skipped), f"Wrote {result.frames} masks to {out}"])
+    )
+
+
+@click.command()
+@click.argument("model", type=options.PATH)
+@click.argument("data", type=options.PATH)
+@click.option("--split", metavar="NAME", help="train, val, test or all. [default: test, else val, else all]")
+def evaluate_command(model: Path, data: Path, split: str | None) -> None:
+    """Score MODEL against the labelled frames in DATA."""
+    from pipelines.evaluation import evaluate
+
+    click.echo(evaluate(model, data, split=split))

@@ -1,0 +1,102 @@
+"""The work on one shard of frames. It needs only the shared folder, so any process can do it."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from pipelines.enhance import Enhancer, enhance_frames
+from pipelines.enhance.backgrounds import Backgrounds
+from pipelines.enhance.optics import optics
+from pipelines.gate import score_frames, write_scores
+from pipelines.loop.folder import RunFolder, key_of, stamp_of
+from pipelines.loop.recipe import Recipe
+from pipelines.models.model import load_model
+from pybridge.engines import open_engine
+from pybridge.formats import read_dataset
+from pybridge.images import ImageRef, Size
+from pybridge.sample import Dataset, Frame
+from pybridge.scene.assets import Assets
+from pybridge.scene.sampler import sample_layout
+
+T = TypeVar("T")
+
+_warm = threading.local()
+
+
+def warm(kind: str, key: str, make: Callable[[], T]) -> T:
+    """Keep one engine, one set of assets and one selector ready between shards."""
+    kept = vars(_warm)
+    if kept.get(kind, (None,))[0] != key:
+        getattr(kept.pop(kind, (None, None))[1], "close", dict)()
+        kept[kind] = key, make()
+    return cast(T, kept[kind][1])
+
+
+def cool() -> None:
+    for _, kept in vars(_warm).values():
+        getattr(kept, "close", dict)()
+    vars(_warm).clear()
+
+
+@dataclass(frozen=True)
+class Shard:
+    renders: Path
+    enhanced: Path | None = None
+    scores: Path | None = None
+
+    def frames(self, labels: Any) -> Dataset:
+        """Return the shard's frames, with their enhanced images if it has them."""
+        data = read_dataset(self.renders, labels, need="masks")
+
+        def swapped(frame: Frame, folder: Path) -> Frame:
+            return frame.then(lambda sample: replace(sample, image=ImageRef(folder / f"{frame.name}.png")))
+
+        return replace(data, frames=[swapped(frame, self.enhanced) for frame in data.frames]) if self.enhanced else data
+
+
+@dataclass(frozen=True)
+class Job:
+    folder: RunFolder
+    recipe: Recipe
+    size: Size
+    scene_key: str
+    selector: Path | None = None
+    fitted: Sequence[tuple[str, Path | None]] = ()  # Each enhancer's name, and what it learnt from the footage.
+
+    @property
+    def assets(self) -> Assets:
+        return warm("assets", self.scene_key, lambda: Assets(self.recipe.scene, self.recipe.seed))
+
+    def render(self, indexes: list[int]) -> Shard:
+        def make(out: Path) -> None:
+            engine = warm("engine", self.scene_key, lambda: open_engine(self.recipe.engine, self.assets))
+            for _ in engine.render((sample_layout(self.assets, self.size, index) for index in indexes), out):
+                pass
+
+        return Shard(self.folder.stage("render", key_of(self.scene_key, indexes), make))
+
+    def enhance(self, indexes: list[int]) -> Shard:
+        shard = self.render(indexes)
+
+        def make(out: Path) -> None:
+            enhancers = [ENHANCERS[name](folder) for name, folder in self.fitted]
+            enhance_frames(shard.frames(None), enhancers, out, self.recipe.seed)
+
+        key = key_of(shard.renders.name, [(name, folder and folder.name) for name, folder in self.fitted])
+        return replace(shard, enhanced=self.folder.stage("enhance", key, make))
+
+    def gate(self, indexes: list[int]) -> Shard:
+        shard, selector = self.enhance(indexes), self.selector
+        assert selector and shard.enhanced
+        images, selector_key = shard.enhanced, stamp_of(selector)["key"]
+
+        def make(out: Path) -> None:
+            model = warm("selector", selector_key, lambda: load_model(selector))
+            write_scores(out, list(score_frames(Shard(shard.renders).frames(self.recipe.labels), images, model)))
+
+        return replace(shard, scores=self.folder.stage("gate", key_of(images.name, selector_key), make))
+
+
+ENHANCERS: dict[str, Callable[[Any], Enhancer]] = {"optics": lambda _: optics, "backgrounds": Backgrounds}

@@ -1,0 +1,10 @@
+import click
+
+from pybridge.doctor import doctor
+
+
+@click.command()
+def doctor_command() -> None:
+    """Say what is installed, what is missing and how to get it."""
+    for finding in doctor():
+        click.echo(f"{'ok' if finding.present else 'MISSING':<9}{finding.topic:<16}{finding.detail}")
