@@ -50,7 +50,7 @@ def load_settings(kind: type[S], source: PathLike, presets: Path, default: str) 
     known = {path.stem: path for path in sorted(presets.glob("*.yaml"))}
 
     def preset(name: str) -> Path | None:
-        return known.get(name.lower().replace("_", "-"))
+        return known.get("-".join(name.lower().replace("_", " ").split()))
 
     def content(path: Path) -> dict[str, Any]:
         own = read_yaml(path)

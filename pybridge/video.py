@@ -26,8 +26,8 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
             if not file.streams.video:
                 raise BridgeError(f"{path}: the file has no video stream.")
             stream = file.streams.video[0]
-            check_size((stream.width, stream.height), path)
-            stream.thread_type = "AUTO"
+            check_size((stream.codec_context.width, stream.codec_context.height), path)
+            stream.codec_context.thread_type = "AUTO"
             yield file, stream
     except av.FFmpegError as error:
         raise BridgeError(f"{path}: not a readable video ({error.strerror}).") from None
