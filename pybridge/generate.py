@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from pybridge.engines import open_engine
+from pybridge.engines.unity.settings import UnitySettings
 from pybridge.errors import BridgeError
 from pybridge.files import PathLike, new_folder
 from pybridge.formats import manifest, read_dataset
@@ -21,7 +22,7 @@ MAX_FRAMES = 1_000_000
 PREVIEW_FRAMES, MAX_PREVIEW_FRAMES, PREVIEW_WIDTH = 12, 200, 480
 
 
-def _checked(frames: int, most: int, size: Size | str) -> Size:
+def checked_size(frames: int, most: int, size: Size | str) -> Size:
     if not 1 <= frames <= most:
         raise BridgeError(f"The number of frames must be from 1 to {most:,}, not {frames:,}.")
     try:
@@ -38,6 +39,7 @@ def generate(
     seed: int = 0,
     scene: PathLike | Scene = DEFAULT_SCENE,
     engine: str = "embedded",
+    unity: UnitySettings | None = None,
     first: int = 0,
     workers: int | None = None,
 ) -> None:
@@ -46,9 +48,9 @@ def generate(
     A frame depends only on the scene, size, seed and its index, which counts from `first`. So a large set can be
     rendered in batches, or on several machines.
     """
-    size, assets = _checked(frames, MAX_FRAMES, size), Assets(load_scene(scene), seed)
+    size, assets = checked_size(frames, MAX_FRAMES, size), Assets(load_scene(scene), seed)
     layouts = (sample_layout(assets, size, index) for index in range(first, first + frames))
-    with new_folder(Path(out)) as folder, closing(open_engine(engine, assets, workers)) as renderer:
+    with new_folder(Path(out)) as folder, closing(open_engine(engine, assets, workers, unity)) as renderer:
         for _ in track(renderer.render(layouts, folder), "Rendering", frames):
             pass
         if assets.pictures:
@@ -63,15 +65,26 @@ def preview(
     seed: int = 0,
     scene: PathLike | Scene = DEFAULT_SCENE,
     engine: str = "embedded",
+    unity: UnitySettings | None = None,
     first: int = 0,
     workers: int | None = None,
 ) -> Path:
     """Write `out/preview.png`: small copies of the frames that `generate` would give, each with both label views."""
-    width, height = _checked(frames, MAX_PREVIEW_FRAMES, size)
+    width, height = checked_size(frames, MAX_PREVIEW_FRAMES, size)
     scale = min(1, PREVIEW_WIDTH / min(width, height) * 9 / 16)
     small = round(width * scale), round(height * scale)
     with new_folder(Path(out)) as folder, tempfile.TemporaryDirectory() as scratch:
-        generate(scratch, frames, size=small, seed=seed, scene=scene, engine=engine, first=first, workers=workers)
+        generate(
+            scratch,
+            frames,
+            size=small,
+            seed=seed,
+            scene=scene,
+            engine=engine,
+            unity=unity,
+            first=first,
+            workers=workers,
+        )
         tiles = []
         for parts, types in zip(
             read_dataset(scratch, "parts").frames, read_dataset(scratch, "types").frames, strict=True

@@ -37,7 +37,7 @@ def parse_size(value: Any) -> Size:
 def _beside_file(path: Path, info: ValidationInfo) -> Path:
     found = (info.context or {}).get("folder", Path()) / Path(str(path).replace("\\", "/")).expanduser()
     if not found.exists():
-        raise ValueError(f"{found} does not exist. Paths start from the folder of this file")
+        raise ValueError(f"{found} does not exist")
     return found.absolute()
 
 

@@ -1,7 +1,9 @@
 import os
+import shutil
 
 import pytest
 from click.testing import CliRunner
+from unity_fixtures import needed, player  # noqa: F401 (a fixture)
 
 from pybridge.cli import main
 from pybridge.generate import generate
@@ -30,13 +32,9 @@ def renders(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def browser():
-    import shutil
-
     from playwright.sync_api import sync_playwright
 
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        assert not os.environ.get("CI"), "CI must have a browser"
-        pytest.skip("Chromium is not installed")
+    program = needed(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
     quiet = ["--disable-background-networking", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
 
     def visit(path, script):

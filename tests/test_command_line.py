@@ -59,3 +59,8 @@ def test_doctor_gives_the_remedy_for_missing_opengl(bridge, monkeypatch):
     monkeypatch.setattr("platform.system", lambda: "Linux")
     monkeypatch.setattr("platform.freedesktop_os_release", lambda: {"ID": "ubuntu", "ID_LIKE": "debian"})
     assert "MISSING  OpenGL" in (said := bridge("doctor")) and "apt-get install -y libegl1" in said
+
+
+def test_torch_can_be_loaded_after_rendering(tmp_path):
+    program = "from pybridge.generate import generate; generate('out', 1, size='64x48'); import torch._dynamo"
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == 0

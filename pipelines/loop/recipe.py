@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo
 
 from pipelines.gate.rules import GateSettings
 from pipelines.models.settings import Training
+from pybridge.engines.unity.settings import UnitySettings
 from pybridge.files import PathLike
 from pybridge.scene.spec import DEFAULT_SCENE, Scene, load_scene
 from pybridge.settings import FrameSize, Settings, SettingsFile, load_settings
@@ -47,7 +48,8 @@ class FinalSettings(Training):
 
 class Recipe(SettingsFile):
     scene: Annotated[Scene, BeforeValidator(_scene)] = Field(default_factory=lambda: load_scene(DEFAULT_SCENE))
-    engine: str = "embedded"
+    engine: Literal["embedded", "unity"] = "embedded"
+    unity: UnitySettings = UnitySettings()
     labels: Literal["parts", "types"] = "parts"
     size: FrameSize | None = None  # By default, `side` in the shape of the footage.
     side: int = Field(default=376, ge=32, le=2048)

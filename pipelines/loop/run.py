@@ -20,6 +20,7 @@ from pipelines.models.settings import Training
 from pipelines.models.training import train
 from pipelines.report import write_report
 from pybridge.convert import write_dataset
+from pybridge.engines.unity.settings import UnitySettings
 from pybridge.errors import BridgeError
 from pybridge.files import PathLike
 from pybridge.footage import Footage, sample_footage
@@ -43,6 +44,8 @@ def run(
     real: PathLike | None = None,
     test: PathLike | None = None,
     seed: int | None = None,
+    engine: str | None = None,
+    unity: UnitySettings | None = None,
     scheduler: str | None = None,
 ) -> Outcome:
     """Run a recipe in the folder `out`, or go on with it there. Only what is missing or out of date is computed.
@@ -51,9 +54,14 @@ def run(
     Check `Outcome.shortfall`: a run that missed its target still trains on what it has.
     """
     recipe = load_recipe(recipe)
-    recipe = recipe if seed is None else recipe.model_copy(update={"seed": seed})
+    given = {
+        "seed": seed,
+        "engine": engine,
+        "unity": unity and recipe.unity.model_copy(update=unity.model_dump(exclude_unset=True)),
+    }
+    recipe = recipe.model_copy(update={name: value for name, value in given.items() if value is not None})
     scene = recipe.scene
-    classes = scene.classes if recipe.labels == "parts" else [*scene.tool_types, *scene.classes[3:]]
+    classes = scene.views[recipe.labels]
     check_thresholds(recipe.gate, classes)
     if not real and set(recipe.enhancers) <= {"backgrounds"}:
         raise BridgeError("The recipe's enhancers all need real footage. Give --real, or add optics to them.")

@@ -71,7 +71,9 @@ class Job:
 
     def render(self, indexes: list[int]) -> Shard:
         def make(out: Path) -> None:
-            engine = warm("engine", self.scene_key, lambda: open_engine(self.recipe.engine, self.assets))
+            engine = warm(
+                "engine", self.scene_key, lambda: open_engine(self.recipe.engine, self.assets, unity=self.recipe.unity)
+            )
             for _ in engine.render((sample_layout(self.assets, self.size, index) for index in indexes), out):
                 pass
 

@@ -11,12 +11,12 @@ class Training(Settings):
     side: int = Field(
         default=290, ge=28, le=2048
     )  # The input has about side x side pixels, in the shape of the frames.
-    steps: int = Field(default=600, ge=1)
-    batch: int = Field(default=8, ge=2, le=512)
+    steps: int = Field(default=1000, ge=1)
+    batch: int = Field(default=4, ge=2, le=512)
     learning_rate: float = Field(default=2e-3, gt=0)
     tuned_blocks: int = Field(default=3, ge=0)  # How many of a transformer's last blocks learn.
     encoder_rate: float = Field(default=0.05, ge=0)  # Their learning rate, as a share of the decoder's.
     reuse: int = Field(
-        default=3, ge=1, le=100
+        default=4, ge=1, le=100
     )  # Steps that each augmented frame serves, once the fixed blocks have seen it.
     augment: float = Field(default=1, ge=0, le=2)

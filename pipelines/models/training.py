@@ -24,7 +24,7 @@ from pybridge.parallel import batched, imap
 from pybridge.progress import log, track
 from pybridge.sample import IGNORE, Dataset, Frame, Sample
 
-POOL_BATCHES = 32  # How many batches of augmented frames are held and shuffled at a time.
+POOL_BATCHES = 48  # How many batches of augmented frames are held and shuffled at a time.
 WARM_UP = 0.05
 
 Batch = tuple[Tensor, Tensor, list[Tensor]]

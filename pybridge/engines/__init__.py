@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Protocol
 
+from pybridge.engines.unity.settings import UnitySettings
 from pybridge.errors import BridgeError, suggest
 from pybridge.scene.assets import Assets
 from pybridge.scene.layout import Layout
@@ -16,16 +17,24 @@ class Engine(Protocol):
     def close(self) -> None: ...
 
 
-def _embedded(assets: Assets, workers: int | None) -> Engine:
+def _embedded(assets: Assets, workers: int | None, _unity: UnitySettings) -> Engine:
     from pybridge.engines.embedded import EmbeddedEngine
 
     return EmbeddedEngine(assets, workers)
 
 
-ENGINES: dict[str, Callable[[Assets, int | None], Engine]] = {"embedded": _embedded}
+def _unity(assets: Assets, _workers: int | None, unity: UnitySettings) -> Engine:
+    from pybridge.engines.unity.engine import UnityEngine
+
+    return UnityEngine(assets, unity)
 
 
-def open_engine(name: str, assets: Assets, workers: int | None = None) -> Engine:
+ENGINES: dict[str, Callable[[Assets, int | None, UnitySettings], Engine]] = {"embedded": _embedded, "unity": _unity}
+
+
+def open_engine(name: str, assets: Assets, workers: int | None = None, unity: UnitySettings | None = None) -> Engine:
     if name not in ENGINES:
         raise BridgeError(f"There is no engine '{name}'. {suggest(name, ENGINES)}")
-    return ENGINES[name](assets, workers)
+    if name != "unity" and unity and unity.model_fields_set:
+        raise BridgeError(f"Unity's settings are given, but the engine is '{name}'. Add --engine unity.")
+    return ENGINES[name](assets, workers, unity or UnitySettings())

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from importlib import import_module
 
 import moderngl
 
@@ -25,6 +26,9 @@ def open_context() -> moderngl.Context:
     try:
         if sys.platform != "linux":
             return moderngl.create_context(330, standalone=True)
+        # torch loads triton late. It has its own LLVM, and crashes the process if Mesa's was loaded first.
+        with suppress(ImportError):
+            import_module("triton")
         usable = []
         for device in range(MAX_DEVICES):
             with suppress(Exception):

@@ -35,7 +35,7 @@ class EmbeddedEngine:
         for layout in imap(write, drawn, self.workers):
             count += 1
             yield layout
-        writer.finish(count)
+        writer.finish(count, "embedded")
 
     def close(self) -> None:
         self.rasteriser.close()

@@ -85,7 +85,7 @@ def _captures(path: Path, source: Source) -> list[Capture]:
 def _frame(capture: Capture, index: int, prefix: str) -> Frame:
     path = capture.path
     if name := capture.scene.get("name"):
-        name = group = str(name)
+        name, group = str(name), str(capture.scene.get("layout", name))  # Unity may draw one layout many times.
     else:
         group = "_".join(filter(None, [prefix, path.parent.name.replace(".", "")]))
         name = f"{group}_{path.name.partition('.')[0]}_{capture.capture['id']}"

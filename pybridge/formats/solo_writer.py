@@ -5,25 +5,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from pybridge.files import write_json
 from pybridge.formats import solo_schema as solo
 from pybridge.images import write_exr, write_png
-from pybridge.labels import PARTS
 from pybridge.masks import split_by_value
 from pybridge.scene.layout import SKELETON, Camera, Labelled, Layout
 from pybridge.scene.spec import Scene
+from pybridge.scene.unity_axes import CAMERA_AXES, METRES, camera_pose
 
 Json = dict[str, Any]
 
 SENSOR = "camera"
 TEMPLATE = "surgibridge.tool"
 FIRST_TOOL_ID = 1000  # A tool has no pixels of its own, but is the parent of its parts.
-TO_UNITY = np.array([[1.0, 0, 0], [0, 0, 1], [0, 1, 0]])  # Our z is up; Unity's y is.
-Y_UP = np.array([1, -1, 1])  # Our camera's y points down; Unity's up.
-METRES = 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +44,7 @@ def _item(kind: str, name: str, **content: Any) -> Json:
 class SoloWriter:
     def __init__(self, out: Path, scene: Scene) -> None:
         self.out, self.labels = out, scene.labels
-        types = [*scene.tool_types, *(name for name in scene.classes if name not in PARTS)]
-        self.views = {"parts": scene.classes, "types": types}
+        self.views = scene.views
 
     def _named(self, owner: int, one: Labelled, view: str) -> Json:
         name = one.tool.type if one.tool and view == "types" else one.label
@@ -118,7 +113,7 @@ class SoloWriter:
             if index in one.keypoints and camera.sees(one.keypoints[index][None])[0]:
                 x, y, _ = camera.project(one.keypoints[index][None])[0].tolist()
                 near = ids[max(int(y) - 1, 0) : int(y) + 2, max(int(x) - 1, 0) : int(x) + 2].reshape(-1, 4)
-                local = (camera.view @ np.append(one.keypoints[index], 1))[:3] * Y_UP * METRES
+                local = (camera.view @ np.append(one.keypoints[index], 1))[:3] * CAMERA_AXES * METRES
                 state = 2 if own & set(map(tuple, near.tolist())) else 1
                 point |= {"location": [x, y], "cameraCartesianLocation": local.tolist(), "state": state}
             points.append(point)
@@ -129,7 +124,9 @@ class SoloWriter:
             "keypoints": points,
         }
 
-    def finish(self, frames: int) -> None:
+    def finish(self, frames: int, engine: str) -> None:
+        """Write the files that describe the whole set."""
+
         def spec(view: str) -> list[Json]:
             return [{"label_id": n, "label_name": name} for n, name in enumerate(self.views[view], 1)]
 
@@ -159,7 +156,7 @@ class SoloWriter:
         metadata = {
             "unityVersion": "none",
             "perceptionVersion": "none",
-            "renderPipeline": "surgibridge embedded",
+            "renderPipeline": f"surgibridge {engine}",
             "totalFrames": frames,
             "totalSequences": frames,
             "sensors": [SENSOR],
@@ -170,15 +167,12 @@ class SoloWriter:
 
 
 def _capture(camera: Camera) -> Json:
-    turn = cv2.Rodrigues(TO_UNITY @ camera.pose[:3, :3] * Y_UP)[0].ravel()
-    angle = float(np.linalg.norm(turn))
     across, down = (2 * camera.focal / side for side in camera.size)
     return {
         "@type": solo.PREFIX + solo.CAMERA,
         "id": SENSOR,
         "description": "",
-        "position": (TO_UNITY @ camera.position * METRES).tolist(),
-        "rotation": [*(turn * 0.5 * np.sinc(angle / 2 / np.pi)).tolist(), float(np.cos(angle / 2))],
+        **camera_pose(camera.pose),
         "velocity": [0.0] * 3,
         "acceleration": [0.0] * 3,
         "projection": "Perspective",

@@ -191,6 +191,10 @@ class Scene(SettingsFile):
         props = (PROPS[name].label for name, prop in self.props.items() if prop.labelled and prop.chance)
         return [*PARTS, *filter(present.get, present), *props]
 
+    @property
+    def views(self) -> dict[str, list[str]]:
+        return {"parts": self.classes, "types": [*self.tool_types, *self.classes[len(PARTS) :]]}
+
 
 def load_scene(source: PathLike | Scene = DEFAULT_SCENE) -> Scene:
     """Load a preset by name, or a scene file."""

@@ -1,0 +1,1 @@
+"""The Unity engine: a Perception player or editor that serves requests."""
