@@ -130,7 +130,12 @@ def segmentation_loss(logits: Tensor, labels: Tensor) -> Tensor:
     true = blank.index_add(0, targets.flatten(), counted.flatten().float())
     predicted = (log_chances.exp() * counted[:, None]).sum((0, 2, 3))
     misses = (1 - (2 * overlap + 1) / (true + predicted + 1)) * (true > 0)
-    return -(right * counted).sum() / true.sum().clamp(min=1) + misses[1:].sum() / (true[1:] > 0).sum().clamp(min=1)
+    # Rare classes weigh a little more, or needle and thread are not learnt until late.
+    weights = (true.max() / true.clamp(min=1)).pow(0.3).clamp(max=8)
+    entropy = (
+        -blank.index_add(0, targets.flatten(), (right * counted).flatten()) @ weights / (true @ weights).clamp(min=1)
+    )
+    return entropy + misses[1:].sum() / (true[1:] > 0).sum().clamp(min=1)
 
 
 def _fit(model: Model, frames: list[Frame], size: Size, rng: np.random.Generator) -> list[float]:

@@ -37,7 +37,7 @@ class Legend:
         values = read_colours(path) | pack_colour(0, 0, 0) if self.coloured else read_indexes(path)
         for value, mask in split_by_value(values).items():
             if value not in self.names and value not in (0, pack_colour(0, 0, 0)):
-                shown = f"#{value & 0xFFFFFF:06x}" if self.coloured else value
+                shown = "#" + value.to_bytes(4, "little")[:3].hex() if self.coloured else value
                 raise BridgeError(f"{path}: the value {shown} has no name. List it as a class, background or ignore.")
             name = self.names.get(value, BACKGROUND)
             if class_key(name) != BACKGROUND:

@@ -43,32 +43,42 @@ def fill(points: np.ndarray, size: Size) -> Mask:
 
 
 def _bridges(outlines: list[np.ndarray]) -> Bridges:
-    """Join the outlines by Prim's algorithm."""
-    step = min(max(sum(map(len, outlines)) // PROBES, 1), MAX_PROBE_STEP)
-    places = [(outline[::step, 0] + 1j * outline[::step, 1]).astype(np.complex64) for outline in outlines]
-    ends = np.cumsum([len(own) for own in places])
-    starts, probes = np.append(0, ends[:-1]), np.concatenate(places)
-    owner = np.repeat(np.arange(len(outlines)), ends - starts)
-    distance, nearest = np.full(len(probes), np.inf, np.float32), np.zeros(len(probes), int)
-    waiting = np.ones(len(probes), bool)
+    lengths = np.array([len(outline) for outline in outlines])
+    step = min(max(int(lengths.sum()) // PROBES, 1), MAX_PROBE_STEP)
+    counts = -(-lengths // step)
+    starts, owner = np.cumsum(counts) - counts, np.repeat(np.arange(len(outlines)), counts)
+    places = (np.arange(len(owner)) - starts[owner]) * step  # Of each probe, along its own outline.
+    points, offsets = np.concatenate(outlines).astype(np.float32), (np.cumsum(lengths) - lengths)[owner]
+    links = _spanning_tree(points[offsets + places], owner.tolist(), [*starts.tolist(), len(owner)])
+
+    # Each end moves to the best pixel within a step of its probe.
+    near = (places[links, None] + np.arange(-step, step + 1)) % lengths[owner[links], None]
+    x, y = points.T[:, offsets[links, None] + near]
+    gaps = (x[:, 0, :, None] - x[:, 1, None]) ** 2 + (y[:, 0, :, None] - y[:, 1, None]) ** 2
+    best = np.stack(np.divmod(gaps.reshape(len(links), -1).argmin(1), near.shape[2]), 1)
+    ends = np.take_along_axis(near, best[..., None], 2)[..., 0]
     bridges: Bridges = defaultdict(list)
-    latest = 0
-    for _ in outlines[1:]:
-        waiting[starts[latest] : ends[latest]] = False
-        rest = np.flatnonzero(waiting)
-        for first in range(starts[latest], ends[latest], PROBES):  # In slices, to bound memory.
-            gaps = np.abs(probes[rest, None] - probes[first : min(first + PROBES, ends[latest])])
-            closer = gaps.min(1) < distance[rest]
-            distance[rest[closer]], nearest[rest[closer]] = gaps[closer].min(1), first + gaps[closer].argmin(1)
-        target = rest[distance[rest].argmin()]
-        parent, latest = owner[nearest[target]], owner[target]
-        around = np.arange(-step, step + 1)
-        here = ((nearest[target] - starts[parent]) * step + around) % len(outlines[parent])
-        there = ((target - starts[latest]) * step + around) % len(outlines[latest])
-        offsets = outlines[parent][here, None] - outlines[latest][there]
-        row, column = divmod(int((offsets * offsets).sum(2).argmin()), len(there))
-        bridges[parent].append((here[row], latest, there[column]))
+    for (parent, child), (here, there) in zip(owner[links].tolist(), ends.tolist(), strict=True):
+        bridges[parent].append((here, child, there))
     return bridges
+
+
+def _spanning_tree(probes: np.ndarray, owner: list[int], bounds: list[int]) -> np.ndarray:
+    """Join the outlines by Prim's algorithm. Return pairs of probes, the one that is already joined first."""
+    x, y = np.ascontiguousarray(probes.T)
+    waiting, distance = x.copy(), np.full(len(x), np.inf, np.float32)  # A probe that is joined moves to infinity.
+    nearest, links, latest = np.zeros(len(x), int), [], 0
+    for _ in bounds[2:]:
+        start, end = bounds[latest : latest + 2]
+        waiting[start:end] = distance[start:end] = np.inf
+        for first in range(start, end, PROBES):  # In slices, to bound memory.
+            own = np.s_[first : min(first + PROBES, end), None]
+            gaps = (waiting - x[own]) ** 2 + (y - y[own]) ** 2
+            closer = ((least := gaps.min(0)) < distance).nonzero()[0]
+            distance[closer], nearest[closer] = least[closer], first + gaps[:, closer].argmin(0)
+        links.append((nearest[target := distance.argmin()], target))
+        latest = owner[target]
+    return np.array(links)
 
 
 def _tour(outlines: list[np.ndarray], bridges: Bridges) -> np.ndarray:

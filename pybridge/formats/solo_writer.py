@@ -9,7 +9,7 @@ import numpy as np
 
 from pybridge.files import write_json
 from pybridge.formats import solo_schema as solo
-from pybridge.images import write_exr, write_png
+from pybridge.images import pack_colour, write_exr, write_png
 from pybridge.masks import split_by_value
 from pybridge.scene.layout import SKELETON, Camera, Labelled, Layout
 from pybridge.scene.spec import Scene
@@ -61,7 +61,7 @@ class SoloWriter:
 
         packed = frame.ids.view("<u4")[..., 0]
         found = split_by_value(packed)
-        masks = {n: found.get(int.from_bytes(id_colour(n), "little")) for n in range(1, len(layout.objects) + 1)}
+        masks = {n: found.get(pack_colour(*id_colour(n))) for n in range(1, len(layout.objects) + 1)}
         seen = [(n, layout.objects[n - 1], mask) for n, mask in masks.items() if mask]
         ids = image("instances", frame.ids)
         boxes = [

@@ -50,7 +50,7 @@ def sample_palette(rng: np.random.Generator, variation: float, wear: float, bloo
     palette = np.column_stack([_USUAL, np.full(count, blood), np.full(count, rng.random())])
     palette[Finish.INSULATOR, COLOUR] = _INSULATORS[rng.integers(len(_INSULATORS))]
     palette[Finish.COMPOSITE, COLOUR] *= np.exp(rng.uniform(-1.3, 1.0))  # From new and black to worn and grey.
-    palette[[Finish.STEEL, Finish.SATIN], COLOUR] *= rng.uniform(0.55, 1.2)
+    palette[[Finish.STEEL, Finish.SATIN], COLOUR] *= rng.uniform(0.3, 1.2)
     palette[:, COLOUR] *= np.exp(
         variation * rng.normal(0, 0.5, (count, 1)) + variation**2 * rng.normal(0, 0.4, (count, 3))
     )

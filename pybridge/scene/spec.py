@@ -52,7 +52,7 @@ Slug = BeforeValidator(_slug)
 
 class CameraSpec(Settings):
     field_of_view: Annotated[Span, within(15, 100)] = (58, 82)  # Across the frame's longer side.
-    distance: Annotated[Span, within(30, 200)] = (65, 135)  # To the tissue in the middle of the view.
+    distance: Annotated[Span, within(30, 200)] = (55, 130)  # To the tissue in the middle of the view.
     tilt: Annotated[Span, within(0, 60)] = (5, 48)  # From straight down.
     roll: Annotated[Span, within(-180, 180)] = (-20, 20)
     wander: float = Field(default=40, ge=0, le=60)  # How far from the middle of the tissue it may look.
@@ -88,13 +88,13 @@ class ArmSpec(Settings):
 
 class ToolsSpec(Settings):
     arms: list[ArmSpec] = Field(default=[ArmSpec()], min_length=1, max_length=4)
-    depth: Annotated[Span, within(0.2, 1)] = (0.55, 0.97)  # Of the wrist, as a share of the way to the tissue.
+    depth: Annotated[Span, within(0.2, 1)] = (0.5, 0.97)  # Of the wrist, as a share of the way to the tissue.
     slope: Annotated[Span, within(-20, 75)] = (0, 55)  # How steeply the shaft points away from the camera.
     spread: float = Field(default=0.75, ge=0, le=1)  # How far from the middle of the view a wrist may be.
     cropped: Chance = 0.22  # That only a tip or only a shaft shows.
     bend: Share = (0, 0.85)  # Of pitch and yaw, as a share of their limits.
     grip: Share = (0, 1)
-    blood: Share = (0, 0.45)
+    blood: Share = (0, 0.55)
     wear: Share = (0.1, 1)
     variation: Chance = 0.3  # How far materials stray from life.
 
