@@ -52,7 +52,11 @@ def main(blender: str, frames: int) -> None:
             theirs = timed(blender, Path(__file__).with_name("render_cycles.py"), scratch)
         rates = f"surgibridge {frames / ours.seconds:.2f} frames/s, Cycles {frames / theirs.seconds:.2f}"
         print(f"{size}: {rates}, {theirs.seconds / ours.seconds:.1f} times", flush=True)
+    for count in (100, 1000):
+        with tempfile.TemporaryDirectory() as scratch:
+            ours = timed(BRIDGE, "generate", scratch, "--frames", count)
+        print(f"{count} frames of 1920x1080: {count / ours.seconds:.2f} frames/s, {ours.megabytes:.0f} MB", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]) if len(sys.argv) > 2 else 200)
+    main(sys.argv[1], int(sys.argv[2]) if len(sys.argv) > 2 else 60)

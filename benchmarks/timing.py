@@ -1,6 +1,7 @@
 """Time a whole process, and take its peak memory. Linux and macOS only."""
 
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -17,9 +18,13 @@ class Timing:
 
 
 def timed(*command: object) -> Timing:
+    os.sync()  # Or the last process's files are written during this one.
+    # By way of a small process, since a child's peak memory starts at its parent's.
+    return Timing(*map(float, subprocess.check_output([sys.executable, __file__, *map(str, command)]).split()))
+
+
+if __name__ == "__main__":
     start = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{command[:2]} failed.")
-    return Timing(time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+    subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    print(time.perf_counter() - start, peak / (2**20 if sys.platform == "darwin" else 2**10))

@@ -7,6 +7,7 @@ import click
 
 from pybridge.cli import options
 from pybridge.errors import BridgeError
+from pybridge.files import read_yaml
 from pybridge.settings import validate
 
 
@@ -30,6 +31,55 @@ def run_command(recipe: str, **settings: Any) -> None:
     click.echo(outcome := run(recipe, **settings))
     if outcome.shortfall:
         raise BridgeError(outcome.shortfall)
+
+
+@click.group()
+def enhance_command() -> None:
+    """Make renders look real."""
+
+
+UPSCALER = click.Choice(["detail", "real-esrgan", "bicubic"], case_sensitive=False)
+
+
+@enhance_command.command()
+@click.argument("data", type=options.PATH)
+@click.option("--real", required=True, type=options.PATH, metavar="FOLDER_OR_VIDEO", help="Unlabelled footage.")
+@click.option("--out", required=True, type=options.PATH, metavar="ENHANCER", help="A new folder, or one to go on with.")
+@click.option(
+    "--settings", "file", type=options.PATH, metavar="YAML", help="The keys of a recipe's translator section."
+)
+@click.option("--translator", type=click.Choice(["compact", "turbo"], case_sensitive=False), help="[default: compact]")
+@click.option("--steps", type=int, help="[default: 1500, or 25000 for turbo]")
+@options.seed
+def fit(data: Path, real: Path, out: Path, file: Path | None, seed: int, **settings: Any) -> None:
+    """Fit an enhancer that makes the renders in DATA look like the footage."""
+    from pipelines.enhance import fitting
+    from pipelines.enhance.settings import Translation
+
+    content = (read_yaml(file) if file else {}) | _given(settings)
+    fitting.fit(
+        data, real, out, validate(Translation, content, str(file or "fit"), file.parent if file else Path()), seed=seed
+    )
+    click.echo(f"Wrote {out}. Look at {out / 'sheets'} before you use it.")
+
+
+@enhance_command.command()
+@click.argument("enhancer", type=options.PATH)
+@click.argument("data", type=options.PATH)
+@click.argument("out", type=options.PATH)
+@click.option("--upscaler", type=UPSCALER, help="[default: the enhancer's]")
+@options.seed
+def apply(enhancer: Path, data: Path, out: Path, **settings: Any) -> None:
+    """Write an enhanced copy of each frame of DATA into OUT, for bridge gate. ENHANCER is a folder, or optics."""
+    from pipelines.enhance import applying
+
+    _report(applying.apply(enhancer, data, out, **settings), "frames", out)
+
+
+def _report(result: Any, what: str, out: Path) -> None:
+    click.echo(
+        "\n".join([*(f"Skipped {reason}" for reason in result.skipped), f"Wrote {result.frames} {what} to {out}"])
+    )
 
 
 def _thresholds(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -94,10 +144,7 @@ def predict_command(model: Path, source: Path, out: Path) -> None:
     """Segment the images or videos at INPUT into OUT/masks, with the class names in OUT/classes.json."""
     from pipelines.models.prediction import predict
 
-    result = predict(model, source, out)
-    click.echo(
-        "\n".join([*(f"Skipped {reason}" for reason in result.skipped), f"Wrote {result.frames} masks to {out}"])
-    )
+    _report(predict(model, source, out), "masks", out)
 
 
 @click.command()

@@ -3,7 +3,9 @@
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+from pipelines.hardware import device
 from pybridge.errors import BridgeError
 from pybridge.progress import log
 
@@ -28,8 +30,8 @@ def cached_folder(name: str, patterns: tuple[str, ...] = FILES) -> Path | None:
 def weights_folder(name: str, patterns: tuple[str, ...] = FILES) -> Path:
     """Return the folder of a model, contacting the hub only if it is not in the cache."""
     if Path(name).is_dir():
-        if missing := [pattern for pattern in patterns if not any(Path(name).glob(pattern))]:
-            raise BridgeError(f"{name} is not a folder of pretrained weights: it has no {missing[0]}.")
+        if not any(Path(name).glob(patterns[0])):
+            raise BridgeError(f"{name} is not a folder of pretrained weights: it has no {patterns[0]}.")
         return Path(name)
     if folder := cached_folder(name, patterns):
         return folder
@@ -43,3 +45,12 @@ def weights_folder(name: str, patterns: tuple[str, ...] = FILES) -> Path:
             f"The weights '{name}' are not a folder, and could not be downloaded ({str(error).splitlines()[0]}). "
             f"On a machine with internet, run `hf download {name} --local-dir FOLDER`, and give FOLDER instead."
         ) from None
+
+
+def load_transformer(kind: str, folder: Path) -> Any:
+    quieten_hub()
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+    attention = "eager" if device().type == "cpu" else "sdpa"  # The fused kernel is the slower one on a CPU.
+    return getattr(transformers, kind).from_pretrained(folder, local_files_only=True, attn_implementation=attention)

@@ -17,6 +17,7 @@ from pybridge.progress import log, track
 
 BLACK = 22  # Video black is 16, and compression adds noise.
 MIN_CONTRAST = 4.0  # A frame whose grey levels spread less than this is blank.
+MIN_FRAMES_FOR_BARS = 8
 MIN_CHANGE = 2.5  # Frames whose thumbnails differ by less than this are one picture.
 
 
@@ -116,4 +117,18 @@ def sample_footage(path: PathLike, count: int, width: int) -> Footage:
         raise BridgeError(f"{path} holds no usable frame. {problems[0] if problems else 'All are blank.'}")
     for problem in sorted(set(problems)):
         log.warning("Skipped %s", problem)
-    return footage
+    return Footage(_without_bars(footage.frames), footage.digests)
+
+
+def _without_bars(frames: list[np.ndarray]) -> list[np.ndarray]:
+    """Cut off the console's bars: rows near the top and bottom that stay the same while the picture changes."""
+    kept = {}
+    for shape in {frame.shape for frame in frames}:
+        alike, kept[shape] = [frame for frame in frames if frame.shape == shape], slice(None)
+        if len(alike) >= MIN_FRAMES_FOR_BARS:
+            still = np.stack([frame[:, ::4] for frame in alike[:: len(alike) // 32 + 1]]).std(0, np.float32).max(2) < 3
+            barred, band = still.mean(1) > 0.2, shape[0] // 7
+            if not barred[band:-band].any():  # Or the scene itself stands still.
+                top, bottom = (int(np.flatnonzero(np.append(True, rows[:band]))[-1]) for rows in (barred, barred[::-1]))
+                kept[shape] = slice(top, shape[0] - bottom)
+    return [frame[kept[frame.shape]] for frame in frames]

@@ -141,6 +141,13 @@ def size_of(pixels: np.ndarray) -> Size:
     return pixels.shape[1], pixels.shape[0]
 
 
+def size_like(shape: Size, side: int, multiple: int) -> Size:
+    """Return a size of about `side` x `side` pixels in the same shape, with each side a multiple."""
+    stretch = (shape[0] / shape[1]) ** 0.5
+    width, height = (max(round(side * own / multiple), 2) * multiple for own in (stretch, 1 / stretch))
+    return width, height
+
+
 def resize(pixels: np.ndarray, size: Size) -> np.ndarray:
     """Resize without aliasing and without a shift."""
     if size == size_of(pixels):

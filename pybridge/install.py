@@ -9,9 +9,10 @@ from pathlib import Path
 # By name: what an extra is for, and the modules that it brings.
 EXTRAS = {
     "learn": (
-        "run, gate, train, predict and evaluate",
-        ("torch", "transformers", "safetensors", "filelock", "huggingface_hub"),
+        "run, enhance, gate, train, predict and evaluate",
+        ("torch", "transformers", "safetensors", "filelock", "huggingface_hub", "timm"),
     ),
+    "generative": ("the turbo translator and Real-ESRGAN", ("diffusers", "peft", "spandrel", "lpips")),
     "cluster": ("run --scheduler", ("distributed",)),
 }
 

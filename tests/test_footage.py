@@ -41,3 +41,11 @@ def test_no_usable_frame(tmp_path):
     (tmp_path / "a.mp4").write_text("not a video")
     with pytest.raises(BridgeError, match="not a readable video"):
         sample_footage(tmp_path, 4, 100)
+
+
+def test_the_consoles_bar_is_cut_off(tmp_path):
+    for seed in range(10):
+        pixels = scene(seed)
+        pixels[-7:-2, 20:70] = (200, 200, 40)
+        Image.fromarray(pixels).save(tmp_path / f"{seed}.png")
+    np.testing.assert_equal(sample_footage(tmp_path, 20, 100).frames, [scene(seed)[:-7] for seed in range(10)])

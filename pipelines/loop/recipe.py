@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationInfo
 
+from pipelines.enhance.settings import Translation
 from pipelines.gate.rules import GateSettings
 from pipelines.models.settings import Training
 from pybridge.engines.unity.settings import UnitySettings
@@ -56,7 +57,10 @@ class Recipe(SettingsFile):
     seed: int = Field(default=0, ge=0, lt=2**32)
     footage: FootageSettings = FootageSettings()
     selector: SelectorSettings = SelectorSettings()
-    enhancers: list[Literal["backgrounds", "optics"]] = Field(default=["backgrounds", "optics"], min_length=1)
+    enhancers: list[Literal["backgrounds", "translator", "optics"]] = Field(
+        default=["backgrounds", "translator", "optics"], min_length=1
+    )
+    translator: Translation = Translation()
     gate: GateSettings = GateSettings()
     loop: LoopSettings = LoopSettings()
     train: FinalSettings = FinalSettings()

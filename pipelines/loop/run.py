@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from pipelines.enhance.backgrounds import cut_backgrounds
+from pipelines.enhance.fitting import fit
 from pipelines.evaluation import evaluate, scoring_set
 from pipelines.gate import write_verdicts
 from pipelines.gate.rules import check_thresholds
+from pipelines.keys import key_of
 from pipelines.loop.card import write_card
 from pipelines.loop.cluster import open_mapper
-from pipelines.loop.folder import key_of, open_run, stamp_of
+from pipelines.loop.folder import open_run, stamp_of
 from pipelines.loop.outcome import Outcome
 from pipelines.loop.recipe import DEFAULT_RECIPE, Recipe, load_recipe
 from pipelines.loop.rounds import Mapper, run_rounds
@@ -26,11 +28,10 @@ from pybridge.files import PathLike
 from pybridge.footage import Footage, sample_footage
 from pybridge.formats.coco import CocoWriter
 from pybridge.formats.manifest import write_notice
-from pybridge.images import Size, digest
+from pybridge.images import Size, digest, size_like
 from pybridge.parallel import batched
 from pybridge.progress import log
 from pybridge.sample import Dataset
-from pybridge.settings import MAX_SIDE, MIN_SIDE
 
 FIRST_HELD_OUT = 100_000
 BYTES_PER_PIXEL = 7  # Of a frame on disk: its render, masks, enhanced copy and copy in the data set.
@@ -63,11 +64,11 @@ def run(
     scene = recipe.scene
     classes = scene.views[recipe.labels]
     check_thresholds(recipe.gate, classes)
-    if not real and set(recipe.enhancers) <= {"backgrounds"}:
+    if not real and "optics" not in recipe.enhancers:
         raise BridgeError("The recipe's enhancers all need real footage. Give --real, or add optics to them.")
     footage = sample_footage(real, recipe.footage.frames, 2 * recipe.side) if real else None
     scoring = _test_set(test, classes, footage) if test else None
-    size = recipe.size or _size(recipe.side, footage.shape if footage else (4, 3))
+    size = recipe.size or size_like(footage.shape if footage else (4, 3), recipe.side, 4)
     with open_run(Path(out).absolute()) as folder, open_mapper(scheduler) as mapper:
         _check_disk(folder.root, recipe, size)
         if footage:
@@ -102,17 +103,11 @@ def _stages(job: Job, mapper: Mapper, footage: Footage | None) -> Outcome:
         "selector", key, lambda out: train(_gathered(plain, recipe), out, settings, seed=recipe.seed)
     )
 
-    fitted: list[tuple[str, Path | None]] = []
+    job = replace(job, selector=selector)
     for name in recipe.enhancers:
-        if name == "optics":
-            fitted.append((name, None))
-        elif footage:
-            log.info("Cutting backgrounds from %d real frames", len(frames := footage.frames))
-            cut = folder.stage(
-                name, key_of(key, footage.digests), lambda out: cut_backgrounds(load_model(selector), frames, out)
-            )
-            fitted.append((name, cut))
-    job = replace(job, selector=selector, fitted=fitted)
+        if name == "optics" or footage:
+            job = replace(job, fitted=[*job.fitted, (name, _learn(name, job, plain, footage) if footage else None)])
+    fitted = job.fitted
     rounds = run_rounds(job, mapper)
     held_out = list(mapper(job.enhance, shards(FIRST_HELD_OUT, recipe.held_out)))
 
@@ -154,6 +149,25 @@ def _stages(job: Job, mapper: Mapper, footage: Footage | None) -> Outcome:
     return Outcome(folder.root, recipe, job.size, len(footage.frames) if footage else 0, rounds, seconds, synthetic)
 
 
+def _learn(name: str, job: Job, plain: list[Shard], footage: Footage) -> Path | None:
+    """Fit one enhancer, which follows those that `job` has so far."""
+    recipe, selector = job.recipe, job.selector
+    assert selector
+    if name == "backgrounds":
+        log.info("Cutting backgrounds from %d real frames", len(footage.frames))
+        key = key_of(stamp_of(selector)["key"], footage.digests, recipe.side)
+        return job.folder.stage(name, key, lambda out: cut_backgrounds(load_model(selector), footage.frames, out))
+    if name == "translator":
+        key = key_of(
+            [shard.renders.name for shard in plain], job.enhancers_key, footage.digests, recipe.side, recipe.translator
+        )
+        renders = _gathered(plain, recipe)
+        return job.folder.resumable(
+            name, key, lambda out: fit(renders, footage, out, recipe.translator, seed=recipe.seed, before=job.enhancers)
+        )
+    return None
+
+
 def _training(settings: Training) -> Training:
     return Training(**{name: getattr(settings, name) for name in Training.model_fields})
 
@@ -161,12 +175,6 @@ def _training(settings: Training) -> Training:
 def _gathered(shards: list[Shard], recipe: Recipe, labels: str | None = None) -> Dataset:
     sets = [shard.frames(labels or recipe.labels) for shard in shards]
     return replace(sets[0], frames=[frame for one in sets for frame in one.frames])
-
-
-def _size(side: int, shape: Size) -> Size:
-    stretch = (shape[0] / shape[1]) ** 0.5
-    width, height = (min(max(round(side * own / 4) * 4, MIN_SIDE), MAX_SIDE) for own in (stretch, 1 / stretch))
-    return width, height
 
 
 def _test_set(source: PathLike, classes: list[str], footage: Footage | None) -> Dataset:

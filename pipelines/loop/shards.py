@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from pipelines.enhance import Enhancer, enhance_frames
-from pipelines.enhance.backgrounds import Backgrounds
-from pipelines.enhance.optics import optics
+from pipelines.enhance.applying import ENHANCERS
+from pipelines.enhance.chain import Enhancer, enhanced, write_pictures
 from pipelines.gate import score_frames, write_scores
-from pipelines.loop.folder import RunFolder, key_of, stamp_of
+from pipelines.keys import key_of
+from pipelines.loop.folder import RunFolder, stamp_of
 from pipelines.loop.recipe import Recipe
 from pipelines.models.model import load_model
 from pybridge.engines import open_engine
@@ -26,7 +26,7 @@ _warm = threading.local()
 
 
 def warm(kind: str, key: str, make: Callable[[], T]) -> T:
-    """Keep one engine, one set of assets and one selector ready between shards."""
+    """Keep one of each costly thing ready between shards."""
     kept = vars(_warm)
     if kept.get(kind, (None,))[0] != key:
         getattr(kept.pop(kind, (None, None))[1], "close", dict)()
@@ -69,6 +69,14 @@ class Job:
     def assets(self) -> Assets:
         return warm("assets", self.scene_key, lambda: Assets(self.recipe.scene, self.recipe.seed))
 
+    @property
+    def enhancers_key(self) -> str:
+        return key_of([(name, folder and folder.name) for name, folder in self.fitted])
+
+    @property
+    def enhancers(self) -> list[Enhancer]:
+        return warm("enhancers", self.enhancers_key, lambda: [ENHANCERS[name](folder) for name, folder in self.fitted])
+
     def render(self, indexes: list[int]) -> Shard:
         def make(out: Path) -> None:
             engine = warm(
@@ -83,10 +91,9 @@ class Job:
         shard = self.render(indexes)
 
         def make(out: Path) -> None:
-            enhancers = [ENHANCERS[name](folder) for name, folder in self.fitted]
-            enhance_frames(shard.frames(None), enhancers, out, self.recipe.seed)
+            write_pictures(enhanced(shard.frames(None), self.enhancers, self.recipe.seed), out)
 
-        key = key_of(shard.renders.name, [(name, folder and folder.name) for name, folder in self.fitted])
+        key = key_of(shard.renders.name, self.enhancers_key)
         return replace(shard, enhanced=self.folder.stage("enhance", key, make))
 
     def gate(self, indexes: list[int]) -> Shard:
@@ -99,6 +106,3 @@ class Job:
             write_scores(out, list(score_frames(Shard(shard.renders).frames(self.recipe.labels), images, model)))
 
         return replace(shard, scores=self.folder.stage("gate", key_of(images.name, selector_key), make))
-
-
-ENHANCERS: dict[str, Callable[[Any], Enhancer]] = {"optics": lambda _: optics, "backgrounds": Backgrounds}

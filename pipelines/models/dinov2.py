@@ -8,24 +8,11 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipelines.hardware import device
 from pipelines.models.network import Network, standardised
 from pipelines.models.settings import Training
-from pipelines.pretrained import quieten_hub, weights_folder
+from pipelines.pretrained import load_transformer, weights_folder
 
 ENCODER = "facebook/dinov2-small"
-
-
-def load_encoder(folder: Path) -> Any:
-    quieten_hub()
-    from transformers import Dinov2Model
-    from transformers.utils import logging
-
-    logging.disable_progress_bar()
-    attention = "eager" if device().type == "cpu" else "sdpa"  # The fused kernel is the slower one on a CPU.
-    return Dinov2Model.from_pretrained(
-        folder, use_safetensors=True, local_files_only=True, attn_implementation=attention
-    )
 
 
 def _convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -58,7 +45,9 @@ def _beside(coarse: Tensor, fine: Tensor) -> Tensor:
 class Dinov2(Network):
     def __init__(self, classes: int, settings: Training, stored: Path | None) -> None:
         super().__init__(classes, settings, stored)
-        self.encoder = load_encoder(stored / "encoder" if stored else weights_folder(settings.encoder or ENCODER))
+        self.encoder = load_transformer(
+            "Dinov2Model", stored / "encoder" if stored else weights_folder(settings.encoder or ENCODER)
+        )
         self.blocks = list(self.encoder.encoder.layer)
         self.multiple, depth = self.encoder.config.patch_size, len(self.blocks)
         self.taps = sorted({max(depth * share // 4, 1) for share in (2, 3, 4)})

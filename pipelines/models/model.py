@@ -16,7 +16,7 @@ from pipelines.models.settings import Training
 from pybridge.errors import BridgeError, suggest
 from pybridge.files import PathLike, check_version, parsing, read_json, write_json
 from pybridge.formats.manifest import write_notice
-from pybridge.images import Size, resize, size_of
+from pybridge.images import Size, resize, size_like, size_of
 from pybridge.settings import validate
 
 NETWORKS: dict[str, type[Network]] = {"dinov2": Dinov2}
@@ -39,9 +39,7 @@ class Model:
         self.network = NETWORKS[settings.model](len(classes) + 1, settings, stored).to(device()).eval()
 
     def input_size(self, frame: Size) -> Size:
-        stretch, step = (frame[0] / frame[1]) ** 0.5, self.network.multiple
-        width, height = (max(round(self.settings.side * own / step), 2) * step for own in (stretch, 1 / stretch))
-        return width, height
+        return size_like(frame, self.settings.side, self.network.multiple)
 
     def fit(self, image: np.ndarray) -> np.ndarray:
         return resize(image, self.input_size(size_of(image)))

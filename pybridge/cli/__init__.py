@@ -15,6 +15,7 @@ COMMANDS = {
     "generate": ("pybridge.cli.generate", "Render labelled surgical scenes as SOLO."),
     "convert": ("pybridge.cli.convert", "Convert a data set to COCO, YOLO or masks."),
     "inspect": ("pybridge.cli.inspect", "Show a data set's statistics, problems and overlays."),
+    "enhance": ("pipelines.cli", "Fit an enhancer to real footage, or apply one."),
     "gate": ("pipelines.cli", "Reject enhanced frames whose labels no longer fit."),
     "train": ("pipelines.cli", "Train a segmentation model on labelled data."),
     "predict": ("pipelines.cli", "Segment images or a video."),

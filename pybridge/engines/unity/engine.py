@@ -92,7 +92,7 @@ class UnityEngine:
             answer.unlink(missing_ok=True)
 
     def _collect(self, spool: Path, wanted: dict[str, tuple[int, Layout]], out: Path) -> list[str]:
-        """Move the sound frames from `spool` into `out`, and strike them from `wanted`. Return the faults of the rest."""
+        """Move the sound frames into `out`, and strike them from `wanted`. Return the faults of the rest."""
 
         def check(frame: Frame, sample: Sample) -> Frame:
             sample.require_masks()
