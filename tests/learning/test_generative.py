@@ -143,7 +143,13 @@ def test_turbo_has_upstreams_layout_at_full_size():
         part: {key: tuple(value.shape) for key, value in own.items()}
         for part, own in turbo.upstream_layout(unet, [vae, vae]).items()
     }
-    assert {part: len(own) for part, own in layout.items()} == COUNTS
+    assert {part: len(own) for part, own in layout.items()} == {
+        "sd_encoder": 188,
+        "sd_decoder": 294,
+        "sd_other": 34,
+        "sd_vae_enc": 800,
+        "sd_vae_dec": 800,
+    }
     assert layout["sd_encoder"]["conv_in.lora_A.weight"] == (128, 4, 3, 3)
     assert layout["sd_decoder"]["up_blocks.3.attentions.2.transformer_blocks.0.ff.net.0.proj.lora_B.weight"] == (
         2560,
