@@ -16,6 +16,7 @@ from pybridge.settings import Settings
 SEEN = 0.5  # An instance whose twin scores lower is one that the selector cannot see.
 SPECK = 0.0005  # Of the frame. Smaller instances have too few pixels for a Dice or an edge to mean anything.
 STEADY = 0.01  # Of the frame. Dice is noisier on smaller instances, and their allowance grows with that noise.
+INTACT = 0.9  # Where edges agree so well the outline has not moved, and a small fall is the selector's own wavering.
 MIN_CHANGE = 0.5
 MIN_SELECTOR_DICE = 0.4
 CALIBRATION_SHARE = 0.1
@@ -40,7 +41,7 @@ class Verdict:
 
 def _twin(score: FrameScore, settings: GateSettings) -> Verdict:
     def allowance(one: InstanceScore) -> float:
-        return settings.max_drop * max(1, (STEADY / one.area) ** 0.35)
+        return settings.max_drop * max(1, (STEADY / one.area) ** 0.35) * (2 if one.edges >= INTACT else 1)
 
     sized = [one for one in score.instances if one.area >= SPECK]
     unseen = [one for one in sized if one.twin_dice < SEEN]
