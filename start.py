@@ -40,7 +40,7 @@ def main(words: list[str]) -> int:
     if words[:1] not in (["test"], ["install"]):
         install("--editable", ".[learn]")
         return subprocess.call([str(PROGRAMS / "bridge"), *words])
-    install("--editable", ".[learn,generative,cluster,dev]")
+    install("--editable", ".[learn,generative,onnx,cluster,dev]")
     install("--no-deps", "--ignore-requires-python", *ORACLES)
     return (
         subprocess.call([str(PROGRAMS / "python"), "-m", "pytest", *words[1:]], cwd=ROOT) if words[0] == "test" else 0

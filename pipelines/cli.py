@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
+from pipelines.models.settings import MODELS, PRESETS, Training
 from pybridge.cli import options
 from pybridge.errors import BridgeError
 from pybridge.files import read_yaml
-from pybridge.settings import validate
+from pybridge.settings import load_settings, validate
 
 
 def _given(values: dict[str, Any]) -> dict[str, Any]:
@@ -116,23 +117,30 @@ def gate_command(data: Path, out: Path, images: Path | None, selector: Path | No
 @click.command()
 @click.argument("data", nargs=-1, required=True, type=options.PATH)
 @click.option("--out", required=True, type=options.PATH, metavar="MODEL", help="A new folder.")
-@click.option("--model", metavar="NAME", help="[default: dinov2]")
-@click.option("--encoder", metavar="NAME_OR_FOLDER", help="Pretrained weights. [default: the model's own]")
+@click.option("--settings", "source", default="default", metavar="NAME_OR_FILE", help="ameli, or a YAML file.")
+@click.option("--model", metavar="NAME", help=f"{', '.join(MODELS)}. [default: dinov2]")
+@click.option("--encoder", metavar="NAME", help="One of segmentation-models-pytorch's. [default: the model's own]")
+@click.option("--weights", metavar="NAME_OR_PATH", help="Pretrained weights. [default: the encoder's own]")
+@click.option("--scratch", is_flag=True, default=None, help="Start from random weights.")
 @click.option("--start", type=options.PATH, metavar="MODEL", help="Go on from this model's weights.")
-@click.option("--steps", type=int, help="How long to train.")
-@click.option("--batch", type=int, help="Frames in a step.")
-@click.option("--side", type=int, help="The network sees about SIDE x SIDE pixels.")
-@click.option("--learning-rate", type=float)
+@click.option("--share", "shares", type=float, multiple=True, help="One for each data set: how often it is drawn from.")
+@click.option("--steps", type=int, help="[default: 1000]")
+@click.option("--minutes", type=float, help="End after this long.")
+@click.option("--patience", type=int, help="End after this many checks on the val split without a gain.")
+@click.option("--batch", type=int, help="[default: 4]")
+@click.option("--side", type=int, help="The network sees about SIDE x SIDE pixels. [default: 290]")
+@click.option("--learning-rate", type=float, help="[default: 0.002]")
 @options.labels
 @options.seed
-def train_command(
-    data: tuple[Path, ...], out: Path, start: Path | None, labels: Any, seed: int, **settings: Any
-) -> None:
+def train_command(data: tuple[Path, ...], out: Path, source: str, **given: Any) -> None:
     """Train a segmentation model on one or more data sets, in any format."""
-    from pipelines.models.settings import Training
     from pipelines.models.training import train
 
-    model = train(data, out, validate(Training, _given(settings), "train"), labels=labels, start=start, seed=seed)
+    rest = {name: given.pop(name) for name in ("labels", "shares", "start", "seed")}
+    base = load_settings(Training, source, PRESETS, "default").model_dump(exclude_unset=True)
+    if given["steps"]:
+        base.pop("epochs", None)
+    model = train(data, out, validate(Training, base | _given(given), "train"), **rest)
     click.echo(f"Wrote {out}, with the classes {', '.join(model.classes)}")
 
 
@@ -140,19 +148,41 @@ def train_command(
 @click.argument("model", type=options.PATH)
 @click.argument("source", metavar="INPUT", type=options.PATH)
 @click.argument("out", type=options.PATH)
-def predict_command(model: Path, source: Path, out: Path) -> None:
+@click.option(
+    "--prelabels", type=click.Choice(["coco", "yolo-seg"], case_sensitive=False), help="Also write these, to correct."
+)
+def predict_command(model: Path, source: Path, out: Path, prelabels: str | None) -> None:
     """Segment the images or videos at INPUT into OUT/masks, with the class names in OUT/classes.json."""
     from pipelines.models.prediction import predict
 
-    _report(predict(model, source, out), "masks", out)
+    _report(predict(model, source, out, prelabels=prelabels), "masks", out)
 
 
 @click.command()
 @click.argument("model", type=options.PATH)
 @click.argument("data", type=options.PATH)
 @click.option("--split", metavar="NAME", help="train, val, test or all. [default: test, else val, else all]")
-def evaluate_command(model: Path, data: Path, split: str | None) -> None:
+@click.option(
+    "--protocol",
+    "protocols",
+    multiple=True,
+    type=click.Choice(["sar-rarp50", "endovis"], case_sensitive=False),
+    help="Also give this benchmark's own score.",
+)
+def evaluate_command(model: Path, data: Path, **settings: Any) -> None:
     """Score MODEL against the labelled frames in DATA."""
     from pipelines.evaluation import evaluate
 
-    click.echo(evaluate(model, data, split=split))
+    click.echo(evaluate(model, data, **settings))
+
+
+@click.command()
+@click.argument("model", type=options.PATH)
+@click.argument("out", type=options.PATH)
+@click.option("--size", default="1920x1080", metavar="WxH", help="Of your frames. The input gets their shape.")
+def export_command(model: Path, out: Path, size: str) -> None:
+    """Write MODEL as OUT/model.onnx, having checked it against torch."""
+    from pipelines.models.exporting import export
+
+    gap = export(model, out, size=size)
+    click.echo(f"Wrote {out / 'model.onnx'}. Its output is within {gap:.1e} of torch's.")

@@ -10,7 +10,7 @@ import numpy as np
 from pybridge import video
 from pybridge.errors import BridgeError
 from pybridge.files import PathLike, walk
-from pybridge.formats.reading import safe_stem, unique_stems
+from pybridge.formats.reading import name_key, unique_stems
 from pybridge.images import Size, digest, is_image, read_image, resize, shrink_to, size_of
 from pybridge.parallel import imap
 from pybridge.progress import log, track
@@ -46,8 +46,15 @@ def content_box(pixels: np.ndarray) -> tuple[slice, slice]:
     return inside(pixels[:, ::step]), inside(pixels[::step].swapaxes(0, 1))
 
 
-def every_frame(path: PathLike, skipped: list[str]) -> Iterator[tuple[str, np.ndarray]]:
-    """Yield a unique stem and the pixels of each frame. Unreadable files are named in `skipped`."""
+@dataclass(frozen=True)
+class Origin:
+    stem: str  # Unique.
+    file: Path
+    film: str | None = None  # The unique stem of its video, if it is from one.
+
+
+def every_frame(path: PathLike, skipped: list[str]) -> Iterator[tuple[Origin, np.ndarray]]:
+    """Yield the origin and the pixels of each frame. Unreadable files are named in `skipped`."""
     files = footage_files(path)
     root = Path(path) if Path(path).is_dir() else Path(path).parent
     stems = unique_stems(["_".join(file.relative_to(root).with_suffix("").parts) for file in files])
@@ -58,17 +65,17 @@ def every_frame(path: PathLike, skipped: list[str]) -> Iterator[tuple[str, np.nd
         except BridgeError as error:
             return error
 
-    taken = set(stems)
+    taken = set(map(name_key, stems))
     for file, stem, result in zip(files, stems, imap(read, files), strict=True):
         try:
             if isinstance(result, BridgeError):
                 raise result
             if result is not None:
-                yield stem, result
+                yield Origin(stem, file), result
                 continue
             for index, pixels in enumerate(video.read_frames(file)):
-                name = f"{safe_stem(stem)}_{index:06d}"
-                yield f"{name}_video" if name in taken else name, pixels
+                name = f"{stem}_{index:06d}"
+                yield Origin(f"{name}_video" if name_key(name) in taken else name, file, stem), pixels
         except BridgeError as error:
             skipped.append(str(error))
 

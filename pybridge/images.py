@@ -39,7 +39,7 @@ def _open(path: Path) -> Image.Image:
         raise BridgeError(f"{path}: the file is missing.") from None
     except Image.DecompressionBombError:
         raise BridgeError(f"{path}: the image is past the limit of {MAX_PIXELS:,} pixels.") from None
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, ImportError) as error:  # The last if Ultralytics has patched Pillow.
         raise BridgeError(f"{path}: not a readable image ({error}).") from None
     if image.width * image.height > MAX_PIXELS or path.stat().st_size > MAX_IMAGE_BYTES:
         image.close()

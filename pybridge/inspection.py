@@ -12,7 +12,6 @@ from pybridge.files import PathLike
 from pybridge.formats import read_dataset
 from pybridge.images import digest
 from pybridge.labels import View
-from pybridge.masks import Mask
 from pybridge.pages import write_page
 from pybridge.pictures import draw_sample
 from pybridge.sample import Frame, Instance, Sample
@@ -64,13 +63,6 @@ class Inspection:
         write_page(path, Path(__file__).parent / "pages/inspection.html", found=self, real=not self.synthetic)
 
 
-def _thickness(mask: Mask) -> float:
-    """Twice the area over the outline, which is the width of a long thin shape."""
-    pixels = mask.crop()
-    edges = cv2.findContours(pixels, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
-    return 2 * mask.area / sum(cv2.arcLength(edge, True) + 4 for edge in edges)
-
-
 def _footprint(instance: Instance, sample: Sample) -> np.ndarray:
     if instance.mask:
         return instance.mask.resized(HEAT).to_array()
@@ -90,7 +82,7 @@ def inspect(
 
     def measure(frame: Frame, sample: Sample) -> tuple[Frame, Sample, str, list[bool], np.ndarray | None]:
         sample, scale = sample.as_instances(), min(width / max(sample.size), 1)
-        thin = [bool(one.mask and scale < 1 and _thickness(one.mask) * scale < 1) for one in sample.instances]
+        thin = [bool(one.mask and scale < 1 and one.mask.thickness * scale < 1) for one in sample.instances]
         return frame, sample, digest(sample.read()), thin, draw_sample(sample) if frame.name in shown else None
 
     damaged, first_seen, problems = list[str](), dict[str, tuple[str, str | None]](), found.problems

@@ -10,9 +10,22 @@ from pathlib import Path
 EXTRAS = {
     "learn": (
         "run, enhance, gate, train, predict and evaluate",
-        ("torch", "transformers", "safetensors", "filelock", "huggingface_hub", "timm"),
+        (
+            "torch",
+            "transformers",
+            "safetensors",
+            "filelock",
+            "huggingface_hub",
+            "timm",
+            "segmentation_models_pytorch",
+            "accelerate",
+            "scipy",
+            "torchvision",
+        ),
     ),
     "generative": ("the turbo translator and Real-ESRGAN", ("diffusers", "peft", "spandrel", "lpips")),
+    "yolo": ("the YOLO models, under the AGPL", ("ultralytics",)),
+    "onnx": ("export", ("onnxruntime", "onnxscript")),
     "cluster": ("run --scheduler", ("distributed",)),
 }
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -35,6 +36,12 @@ class Mask:
             return 0, 0, 0, 0
         left, top = int(self.columns[0]), int(self.tops.min())
         return left, top, int(self.columns[-1]) + 1 - left, int(self.bottoms.max()) - top
+
+    @cached_property
+    def thickness(self) -> float:
+        """Twice the area over the outline, which is the width of a long thin shape."""
+        edges = cv2.findContours(self.crop(), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+        return 2 * self.area / sum(cv2.arcLength(edge, True) + 4 for edge in edges)
 
     def crop(self) -> np.ndarray:
         """Return the pixels inside the box, as 0 and 1."""

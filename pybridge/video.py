@@ -1,7 +1,8 @@
 """Video files, through PyAV."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -39,6 +40,26 @@ def _pixels(frame: av.VideoFrame) -> np.ndarray:
 
 def _rate(stream: av.VideoStream) -> float:
     return float(stream.average_rate or stream.guessed_rate or 25)
+
+
+def frame_rate(path: Path) -> float:
+    with _open(path) as (_, stream):
+        return _rate(stream)
+
+
+@contextmanager
+def writing(path: Path, rate: float) -> Iterator[Callable[[np.ndarray], None]]:
+    """Yield a function that adds a frame to an H.264 file."""
+    with av.open(str(path.absolute()), "w") as file:
+        stream = file.add_stream("libx264", Fraction(rate).limit_denominator(1001), {"preset": "veryfast"})
+
+        def add(pixels: np.ndarray) -> None:
+            if not (codec := stream.codec_context).is_open:
+                codec.height, codec.width = (max(side // 2 * 2, 2) for side in pixels.shape[:2])
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+
+        yield add
+        file.mux(stream.encode())
 
 
 def frame_count(path: Path) -> int:

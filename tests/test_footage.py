@@ -34,7 +34,7 @@ def test_a_video_is_sampled_at_even_steps(tmp_path, suffix):
     write_video(path := tmp_path / f"my film.{suffix}", [scene(n) for n in range(40)])
     for found, expected in zip(sample_footage(path, 4, 100).frames, (5, 15, 25, 35), strict=True):
         assert cv2.absdiff(found, scene(expected)).mean() < 5
-    assert [stem for stem, _ in every_frame(path, [])] == [f"my film_{n:06d}" for n in range(40)]
+    assert [origin.stem for origin, _ in every_frame(path, [])] == [f"my film_{n:06d}" for n in range(40)]
 
 
 def test_no_usable_frame(tmp_path):

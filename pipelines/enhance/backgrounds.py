@@ -26,8 +26,8 @@ def cut_backgrounds(selector: Model, frames: list[np.ndarray], out: Path) -> Non
     """Write each frame with a mask of its free pixels. The files are numbered, so they carry no name."""
     count = 0
     for batch in track(batched(frames, BATCH), "Cutting backgrounds", -(-len(frames) // BATCH)):
-        for pixels, chances in zip(batch, selector.probabilities(batch), strict=True):
-            clear = (cv2.resize(chances[0], size_of(pixels)) > 255 * (1 - DOUBT)).astype(np.uint8)
+        for pixels, sight in zip(batch, selector.look(batch), strict=True):
+            clear = (cv2.resize(sight.chances[0], size_of(pixels)) > 255 * (1 - DOUBT)).astype(np.uint8)
             margin = MARGIN * pixels.shape[1]
             free = ((cv2.distanceTransform(clear, cv2.DIST_L2, 3) - margin / 2) / margin).clip(0, 1)
             if free.mean() >= MIN_FREE:

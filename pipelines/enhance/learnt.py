@@ -43,7 +43,7 @@ def shrunk(picture: Picture, side: int) -> Small:
     for label, mask in picture.sample.resized(size).masks:
         if standard_name(label) != TISSUE:
             mask.paint(objects, 1)
-    return Small(resize(picture.pixels, size), objects, picture.rng.standard_normal(objects.shape, np.float32))
+    return Small(resize(picture.pixels, size), objects, picture.rng.standard_normal(size[::-1], np.float32))
 
 
 def planes(arrays: Iterable[np.ndarray]) -> torch.Tensor:

@@ -17,7 +17,8 @@ from pipelines.gate.rules import (
     require_able_selector,
 )
 from pipelines.gate.scores import FrameScore, score_frame
-from pipelines.models.model import Model, label_map, load_model
+from pipelines.models.model import Model, load_model
+from pipelines.models.network import Sight
 from pipelines.models.prediction import BATCH
 from pybridge.errors import BridgeError
 from pybridge.files import (
@@ -34,7 +35,7 @@ from pybridge.files import (
 )
 from pybridge.formats import read_dataset
 from pybridge.formats.reading import name_key
-from pybridge.images import digest, is_image, read_image, resize, size_of
+from pybridge.images import digest, is_image, read_image, resize
 from pybridge.labels import for_classes, unique
 from pybridge.parallel import batched, imap
 from pybridge.progress import track
@@ -88,18 +89,16 @@ def score_frames(data: Dataset, images: Path, selector: Model) -> Iterator[Frame
         size = selector.input_size(sample.size)
         return frame.name, sample, [resize(twin, size), resize(enhanced, size)]
 
-    def predicted() -> Iterator[tuple[Pair | FrameScore, list[np.ndarray]]]:
+    def predicted() -> Iterator[tuple[Pair | FrameScore, list[Sight]]]:
         for batch in batched(imap(read, data.frames), BATCH // 2):
-            chances = iter(
-                selector.probabilities([image for one in batch if isinstance(one, tuple) for image in one[2]])
-            )
-            yield from ((one, [next(chances), next(chances)] if isinstance(one, tuple) else []) for one in batch)
+            sights = iter(selector.look([image for one in batch if isinstance(one, tuple) for image in one[2]]))
+            yield from ((one, [next(sights), next(sights)] if isinstance(one, tuple) else []) for one in batch)
 
-    def score(job: tuple[Pair | FrameScore, list[np.ndarray]]) -> FrameScore:
+    def score(job: tuple[Pair | FrameScore, list[Sight]]) -> FrameScore:
         if isinstance(job[0], FrameScore):
             return job[0]
         name, sample, pair = job[0]
-        return score_frame(name, sample, selector.classes, pair, [label_map(own, size_of(pair[0])) for own in job[1]])
+        return score_frame(name, sample, selector.classes, pair, job[1])
 
     return track(imap(score, predicted()), "Gating", len(data.frames))
 

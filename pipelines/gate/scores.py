@@ -7,6 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from pipelines.models.model import label_map
+from pipelines.models.network import Detection, Sight
 from pybridge.images import size_of
 from pybridge.labels import PARTS, TYPES
 from pybridge.sample import Sample
@@ -40,10 +42,11 @@ class FrameScore:
 
 
 def score_frame(
-    name: str, sample: Sample, classes: list[str], images: Sequence[np.ndarray], maps: Sequence[np.ndarray]
+    name: str, sample: Sample, classes: list[str], images: Sequence[np.ndarray], sights: Sequence[Sight]
 ) -> FrameScore:
-    """`images` and the selector's label `maps` are of the twin and the enhanced frame, all of one small size."""
-    size = size_of(maps[0])
+    """`images` and the selector's `sights` are of the twin and the enhanced frame, all of one small size."""
+    size = size_of(images[0])
+    maps = [label_map(sight.chances, size) for sight in sights]
     masks = [(label, mask) for label, mask in sample.as_instances().resized(size).masks if mask.area]
     owners = np.zeros(size[::-1], np.int32)
     for number, (_, mask) in sorted(enumerate(masks, 1), key=lambda pair: -pair[1][1].area):
@@ -69,7 +72,10 @@ def score_frame(
             claimed[side] += np.bincount(owner_of[nearest[predicted & near]], minlength=len(areas))
             overlap[side] += np.bincount(owners[predicted & own], minlength=len(areas))
             leftovers[side] &= ~(near & kin[labels])
-    twin_dice, dice = 2 * overlap / (claimed + areas).clip(1)
+    twin_dice, dice = (
+        own if sight.detections is None else _matched_dice(sight.detections, owners, class_of, areas)
+        for sight, own in zip(sights, 2 * overlap / (claimed + areas).clip(1), strict=True)
+    )
     edges = _edge_agreement(images, owners, len(areas))
     instances = [
         InstanceScore(
@@ -84,6 +90,20 @@ def score_frame(
     return FrameScore(
         name, "", instances, round(int(blobs.max(initial=0)) / owners.size, 5), round(change, 3), dict(sample.scene)
     )
+
+
+def _matched_dice(
+    detections: list[Detection], owners: np.ndarray, class_of: np.ndarray, areas: np.ndarray
+) -> np.ndarray:
+    """Pair detections with true instances of their class, one to one, for the highest total. A missed one scores 0."""
+    from scipy.optimize import linear_sum_assignment
+
+    table = np.zeros((len(detections), len(areas)))
+    for row, one in zip(table, detections, strict=True):
+        shared = np.bincount(owners[one.chances > 127], minlength=len(areas))
+        row += 2 * shared / (shared.sum() + areas).clip(1) * (class_of == one.index)
+    rows, columns = linear_sum_assignment(table, maximize=True)
+    return np.bincount(columns, table[rows, columns], len(areas))
 
 
 def _kind(label: str) -> str:

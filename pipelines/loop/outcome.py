@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pipelines.evaluation import Scores
+from pipelines.evaluation.scores import Scores
 from pipelines.loop.recipe import Recipe
 from pipelines.loop.rounds import Rounds
 from pybridge.images import Size

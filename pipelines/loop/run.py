@@ -63,7 +63,9 @@ def run(
     recipe = recipe.model_copy(update={name: value for name, value in given.items() if value is not None})
     scene = recipe.scene
     classes = scene.views[recipe.labels]
-    check_thresholds(recipe.gate, classes)
+    check_thresholds(recipe.gate, scene.views[recipe.selector.labels])
+    if recipe.selector.patience or recipe.train.patience:
+        raise BridgeError("A run has no val split to stop early on. Leave out patience, or set minutes.")
     if not real and "optics" not in recipe.enhancers:
         raise BridgeError("The recipe's enhancers all need real footage. Give --real, or add optics to them.")
     footage = sample_footage(real, recipe.footage.frames, 2 * recipe.side) if real else None
@@ -98,9 +100,11 @@ def _stages(job: Job, mapper: Mapper, footage: Footage | None) -> Outcome:
     plain = list(mapper(job.render, shards(0, recipe.selector.frames)))
     log.info("Training the selector")
     settings = _training(recipe.selector)
-    key = key_of([shard.renders.name for shard in plain], recipe.labels, settings)
+    key = key_of([shard.renders.name for shard in plain], recipe.selector.labels, settings)
     selector = folder.result(
-        "selector", key, lambda out: train(_gathered(plain, recipe), out, settings, seed=recipe.seed)
+        "selector",
+        key,
+        lambda out: train(_gathered(plain, recipe, recipe.selector.labels), out, settings, seed=recipe.seed),
     )
 
     job = replace(job, selector=selector)
@@ -130,12 +134,9 @@ def _stages(job: Job, mapper: Mapper, footage: Footage | None) -> Outcome:
     data = folder.result("dataset", key, dataset)
     log.info("Training the model on %d plain and %d enhanced frames", recipe.selector.frames, len(accepted))
     final = _training(recipe.train)
-    start = (
-        selector
-        if recipe.train.from_selector and (final.model, final.encoder) == (settings.model, settings.encoder)
-        else None
-    )
-    key = key_of(key, recipe.train)
+    alike = (final.network(), recipe.labels) == (settings.network(), recipe.selector.labels)
+    start = selector if alike and recipe.train.from_selector else None
+    key = key_of(key, recipe.train, recipe.labels)
     model = folder.result(
         "model", key, lambda out: train(data, out, final, labels=recipe.labels, start=start, seed=recipe.seed)
     )

@@ -103,6 +103,8 @@ class Job:
 
         def make(out: Path) -> None:
             model = warm("selector", selector_key, lambda: load_model(selector))
-            write_scores(out, list(score_frames(Shard(shard.renders).frames(self.recipe.labels), images, model)))
+            write_scores(
+                out, list(score_frames(Shard(shard.renders).frames(self.recipe.selector.labels), images, model))
+            )
 
         return replace(shard, scores=self.folder.stage("gate", key_of(images.name, selector_key), make))

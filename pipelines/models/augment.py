@@ -1,26 +1,56 @@
 """Random changes of view and appearance, so that a model relies on shape and not on a render's colours."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from pipelines.enhance.optics import motion_blur
+from pipelines.models.settings import Training
 from pybridge.images import Size, resize, size_of
+from pybridge.masks import Mask
 from pybridge.noise import smooth_noise
-from pybridge.sample import Sample
+from pybridge.sample import IGNORE, Sample
+
+MAX_ZOOM = 0.35
 
 
 def random_view(
-    rng: np.random.Generator, sample: Sample, pixels: np.ndarray, classes: list[str], size: Size, strength: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return a crop of `size` and its label map."""
-    zoom = max(np.divide(size, sample.size)) * (1 + 0.35 * strength * rng.random() ** 2)
-    width, height = (max(round(own * zoom), least) for own, least in zip(sample.size, size, strict=True))
+    rng: np.random.Generator,
+    sample: Sample,
+    pixels: np.ndarray,
+    classes: list[str],
+    size: Size,
+    settings: Training,
+    numbered: bool,
+) -> list[np.ndarray]:
+    """Return a crop of `size`, its label map, and, if `numbered`, a map of its instances."""
+    strength, scales = settings.augment, np.divide(size, sample.size)
+    zoom = (scales if settings.square else scales.max()) * (1 + MAX_ZOOM * strength * rng.random() ** 2)
+    width, height = np.maximum((zoom * np.array(sample.size)).round().astype(int), size).tolist()
     left, top = rng.integers(width - size[0] + 1), rng.integers(height - size[1] + 1)
-    window = np.s_[top : top + size[1], left : left + size[0]]
-    image, labels = resize(pixels, (width, height))[window], sample.resized((width, height)).label_map(classes)[window]
+    small = _shrunk(sample.as_instances() if numbered else sample, (width, height))
+    arrays = [resize(pixels, (width, height)), labels := small.label_map(classes), np.zeros_like(labels)]
+    for number, (_, mask) in enumerate(
+        sorted(small.masks, key=lambda pair: -pair[1].area)[:IGNORE] if numbered else [], 1
+    ):
+        mask.paint(arrays[2], number)
+        arrays[2] *= labels != IGNORE
+    arrays = [own[top : top + size[1], left : left + size[0]] for own in arrays]
     if strength and rng.random() < 0.5:
-        image, labels = cv2.flip(image, 1), cv2.flip(labels, 1)
-    return (_restyled(rng, image, strength) if strength else image), labels
+        arrays = [cv2.flip(own, 1) for own in arrays]
+    return [_restyled(rng, arrays[0], strength) if strength else arrays[0], *arrays[1:]]
+
+
+def _shrunk(sample: Sample, size: Size) -> Sample:
+    """Sampling would break a thread under a pixel thick into dots, so such a mask keeps the pixels it crosses."""
+    small, scale = sample.resized(size), size[0] / sample.size[0]
+    instances = list(small.instances)
+    for index, one in enumerate(sample.instances):
+        if one.mask and one.mask.area and scale < 0.5 and one.mask.thickness * scale < 1:
+            touched = resize(one.mask.to_array() * np.uint8(255), size) > 255 * one.mask.thickness * scale / 3
+            instances[index] = replace(instances[index], mask=Mask.from_array(touched))
+    return replace(small, instances=instances)
 
 
 def _restyled(rng: np.random.Generator, image: np.ndarray, strength: float) -> np.ndarray:

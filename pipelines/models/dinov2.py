@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipelines.models.network import Network, standardised
+from pipelines.models.network import Network, save_weights, standardised
 from pipelines.models.settings import Training
 from pipelines.pretrained import load_transformer, weights_folder
 
@@ -43,10 +43,12 @@ def _beside(coarse: Tensor, fine: Tensor) -> Tensor:
 
 
 class Dinov2(Network):
+    has_fixed_layers = True
+
     def __init__(self, classes: int, settings: Training, stored: Path | None) -> None:
         super().__init__(classes, settings, stored)
         self.encoder = load_transformer(
-            "Dinov2Model", stored / "encoder" if stored else weights_folder(settings.encoder or ENCODER)
+            "Dinov2Model", stored / "encoder" if stored else weights_folder(settings.weights or ENCODER)
         )
         self.blocks = list(self.encoder.encoder.layer)
         self.multiple, depth = self.encoder.config.patch_size, len(self.blocks)
@@ -89,7 +91,4 @@ class Dinov2(Network):
 
     def save(self, folder: Path) -> None:
         self.encoder.save_pretrained(folder / "encoder")
-        save_file(
-            {key: value.contiguous() for key, value in self.decoder.state_dict().items()},
-            folder / "decoder.safetensors",
-        )
+        save_weights(self.decoder, folder / "decoder.safetensors")

@@ -10,16 +10,14 @@ import torch
 from safetensors import SafetensorError
 
 from pipelines.hardware import device, fast_numbers, to_tensor
-from pipelines.models.dinov2 import Dinov2
-from pipelines.models.network import Network
+from pipelines.models.network import Sight, new_network
 from pipelines.models.settings import Training
-from pybridge.errors import BridgeError, suggest
+from pybridge.errors import BridgeError
 from pybridge.files import PathLike, check_version, parsing, read_json, write_json
 from pybridge.formats.manifest import write_notice
 from pybridge.images import Size, resize, size_like, size_of
 from pybridge.settings import validate
 
-NETWORKS: dict[str, type[Network]] = {"dinov2": Dinov2}
 CARD = "model.json"
 VERSION = 1
 
@@ -33,33 +31,31 @@ class History:
 
 class Model:
     def __init__(self, classes: list[str], settings: Training, history: History, stored: Path | None = None) -> None:
-        if settings.model not in NETWORKS:
-            raise BridgeError(f"There is no model '{settings.model}'. {suggest(settings.model, NETWORKS)}")
         self.classes, self.settings, self.history = classes, settings, history
-        self.network = NETWORKS[settings.model](len(classes) + 1, settings, stored).to(device()).eval()
+        self.network = new_network(len(classes) + 1, settings, stored).to(device()).eval()
 
     def input_size(self, frame: Size) -> Size:
-        return size_like(frame, self.settings.side, self.network.multiple)
+        return size_like((1, 1) if self.settings.square else frame, self.settings.side, self.network.multiple)
 
     def fit(self, image: np.ndarray) -> np.ndarray:
         return resize(image, self.input_size(size_of(image)))
 
-    def probabilities(self, images: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """Return, for each image, a plane a class at the input size, background first, from 0 to 255."""
-        fitted, found = [self.fit(image) for image in images], dict[int, np.ndarray]()
+    def look(self, images: Sequence[np.ndarray]) -> list[Sight]:
+        fitted, found = [self.fit(image) for image in images], dict[int, Sight]()
         for shape in {image.shape for image in fitted}:
             places = [index for index, image in enumerate(fitted) if image.shape == shape]
-            with torch.inference_mode(), fast_numbers():
+            with torch.no_grad():
                 batch = to_tensor(np.stack([fitted[index] for index in places]))
-                logits = self.network(batch, self.network.fixed(batch)).contiguous().float()
-                found |= dict(zip(places, logits.softmax(1).mul_(255).round_().byte().cpu().numpy(), strict=True))
+                with fast_numbers():
+                    output = self.network(batch, self.network.fixed(batch))
+                found |= dict(zip(places, self.network.sights(output, batch.shape[2:]), strict=True))
         return [found[index] for index in range(len(images))]
 
     def save(self, folder: Path) -> None:
         self.network.save(folder)
         # A folder's path would tell whoever gets the model about its maker's machine.
         settings = self.settings.model_dump() | (
-            {"encoder": None} if Path(self.settings.encoder or "?").is_dir() else {}
+            {"weights": None} if Path(self.settings.weights or "?").exists() else {}
         )
         write_json(
             folder / CARD, {"version": VERSION, "classes": self.classes, "settings": settings} | asdict(self.history)
@@ -80,8 +76,11 @@ def load_model(source: PathLike | Model, settings: Training | None = None) -> Mo
         check_version(card["version"], VERSION, path)
         own = validate(Training, card["settings"], str(path))
         classes, history = list(card["classes"]), History(card["synthetic"], card["losses"], card["seen"])
-    if settings and settings.model != own.model:
-        raise BridgeError(f"{source} is a {own.model} model, so a {settings.model} cannot start from it.")
+    if settings:  # The stored network, unless another is asked for, which cannot be.
+        network = {"model": own.model, "encoder": own.encoder}
+        if any(getattr(settings, key) != network[key] for key in network.keys() & settings.model_fields_set):
+            raise BridgeError(f"{source} is another network ({own.model}), so this one cannot start from it.")
+        settings = settings.model_copy(update=network)
     try:
         return Model(classes, settings or own, history, Path(source))
     except (OSError, RuntimeError, SafetensorError) as error:
@@ -92,7 +91,7 @@ def label_map(probabilities: np.ndarray, size: Size) -> np.ndarray:
     """Return the likeliest class at each pixel of a frame. Edges are interpolated, not blocky."""
     best, labels = cv2.resize(probabilities[0], size), np.zeros(size[::-1], np.uint8)
     for index, plane in enumerate(probabilities[1:], 1):
-        if int(plane.max()) * len(probabilities) >= 250:  # Otherwise it is nowhere the likeliest.
+        if (plane >= probabilities[0]).any():
             own = cv2.resize(plane, size)
             cv2.max(labels, cv2.compare(own, best, cv2.CMP_GT) & index, labels)
             cv2.max(best, own, best)

@@ -20,6 +20,7 @@ COMMANDS = {
     "train": ("pipelines.cli", "Train a segmentation model on labelled data."),
     "predict": ("pipelines.cli", "Segment images or a video."),
     "evaluate": ("pipelines.cli", "Score a model against labelled frames."),
+    "export": ("pipelines.cli", "Write a model as ONNX."),
     "unity": ("pybridge.cli.unity", "Export to, build and check the Unity project."),
     "doctor": ("pybridge.cli.doctor", "Say what is installed, what is missing and how to get it."),
 }

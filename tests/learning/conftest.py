@@ -68,7 +68,7 @@ def recipe(tmp_path_factory, encoder, resnet, easy_scene):
     """Return a function that writes a tiny recipe, with changes to its sections."""
 
     def write(**changes):
-        training = {"encoder": encoder, "side": 56, "tuned_blocks": 1, "augment": 0.3, "learning_rate": 0.01}
+        training = {"weights": encoder, "side": 56, "tuned_blocks": 1, "augment": 0.3, "learning_rate": 0.01}
         content = {
             "scene": str(easy_scene),
             "size": "80x60",

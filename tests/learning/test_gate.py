@@ -9,6 +9,7 @@ from handmade import loaded
 from pipelines.gate import gate
 from pipelines.gate.rules import RULES, GateSettings, calibrated, judge, require_able_selector
 from pipelines.gate.scores import score_frame
+from pipelines.models.network import Detection, Sight
 from pybridge.errors import BridgeError
 from pybridge.images import ImageRef, write_png
 from pybridge.masks import Mask
@@ -35,7 +36,11 @@ def scored(twin, enhanced, needle_drawn=True):
         for drawn, shade in ((True, 0), (needle_drawn, 9))
     ]
     return score_frame(
-        "a", Sample(ImageRef(Path()), (100, 100), instances), CLASSES, images, [painted(*twin), painted(*enhanced)]
+        "a",
+        Sample(ImageRef(Path()), (100, 100), instances),
+        CLASSES,
+        images,
+        [Sight(np.uint8([255 * (painted(*own) == n) for n in range(3)])) for own in (twin, enhanced)],
     )
 
 
@@ -120,3 +125,17 @@ def test_the_selectors_own_frames_are_kept_out(finished, tmp_path):
         write_png(tmp_path / f"{name}.png", cv2.convertScaleAbs(sample.read(), beta=3))
     verdicts = gate(own, tmp_path / "out", images=tmp_path, selector=finished.folder / "selector").verdicts
     assert {(one.accepted, "selector learnt" in one.reason) for one in verdicts} == {(False, True)}
+
+
+def test_detections_are_paired_one_to_one_for_the_highest_total():
+    """Taking the best pair first would give the wide detection to the first shaft, and leave the second with none."""
+    instances = [Instance.of_mask("Tool-Shaft", Mask.from_array(painted(own))) for own in (FIRST, SECOND)]
+    wide, narrow = painted(FIRST, np.s_[32:52, 0:30]), painted(np.s_[10:30, 0:20])
+    found = [Detection(1, 0.9, 255 * wide), Detection(1, 0.8, 255 * narrow), Detection(2, 0.9, 255 * painted(SECOND))]
+    sights = [Sight(np.zeros((3, 100, 100), np.uint8), own) for own in (found[2:], found)]
+    score = score_frame(
+        "a", Sample(ImageRef(Path()), (100, 100), instances), CLASSES, [np.dstack([wide] * 3)] * 2, sights
+    )
+    assert [(one.twin_dice, one.dice) for one in score.instances] == [
+        (0, pytest.approx(own, abs=1e-4)) for own in (2 / 3, 6 / 11)
+    ]

@@ -134,7 +134,8 @@ def test_a_folder_is_not_shared_taken_over_or_overfilled(recipe, started, tmp_pa
         run(recipe(), out=started)
     with pytest.raises(BridgeError, match="not an empty folder"):
         run(recipe(), out=tmp_path)
-    monkeypatch.setattr("shutil.disk_usage", lambda _, usage=shutil.disk_usage(tmp_path): usage._replace(free=10**6))
+    nearly_full = shutil.disk_usage(tmp_path)._replace(free=10**6)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: nearly_full)
     with pytest.raises(BridgeError, match=r"needs about 0\.4 GB"):
         run(recipe(), out=tmp_path / "new")
 

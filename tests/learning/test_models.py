@@ -9,9 +9,10 @@ from PIL import Image
 
 from pipelines.evaluation import evaluate
 from pipelines.models.model import load_model
+from pipelines.models.network import segmentation_loss
 from pipelines.models.prediction import predict
 from pipelines.models.settings import Training
-from pipelines.models.training import segmentation_loss, train
+from pipelines.models.training import train
 from pybridge.convert import convert
 from pybridge.errors import BridgeError
 from pybridge.images import read_indexes
@@ -64,14 +65,14 @@ def test_videos_borders_and_broken_files(finished, easy_frames, tmp_path):
 
 def test_training_is_seeded_and_a_saved_model_is_whole(easy_frames, encoder, tmp_path):
     own = shutil.copytree(encoder, tmp_path / "private folder")
-    settings = Training(encoder=str(own), side=40, steps=3, tuned_blocks=1)
+    settings = Training(weights=str(own), side=40, steps=3, tuned_blocks=1)
     models = [
         train(easy_frames, tmp_path / name, settings, labels="types", seed=seed)
         for name, seed in zip("abc", (1, 1, 2), strict=True)
     ]
     shutil.rmtree(own)
     pixels = [next(iter(loaded(easy_frames).values())).read()]
-    first, same, other, stored = (model.probabilities(pixels)[0] for model in (*models, load_model(tmp_path / "a")))
+    first, same, other, stored = (model.look(pixels)[0].chances for model in (*models, load_model(tmp_path / "a")))
     assert (first == same).all() and (first == stored).all() and (first != other).any()
     assert models[0].classes == ["Needle-Driver", "Cadiere-Forceps"]
     assert not any(b"private folder" in path.read_bytes() for path in (tmp_path / "a").rglob("*.json"))
@@ -79,7 +80,7 @@ def test_training_is_seeded_and_a_saved_model_is_whole(easy_frames, encoder, tmp
 
 def test_held_out_splits_are_not_trained_on(bridge, easy_frames, encoder, tmp_path):
     convert(easy_frames, tmp_path / "data", "yolo-seg")
-    bridge("train", tmp_path / "data", "--out", tmp_path / "model", "--encoder", encoder, "--side", 40, "--steps", 2)
+    bridge("train", tmp_path / "data", "--out", tmp_path / "model", "--weights", encoder, "--side", 40, "--steps", 2)
     assert "on 3 synthetic frames" in bridge("evaluate", tmp_path / "model", tmp_path / "data")
 
 
@@ -92,7 +93,7 @@ def test_ignored_pixels_have_no_gradient():
 
 def test_weights_that_cannot_be_had_name_the_remedy(easy_frames, tmp_path):
     with pytest.raises(BridgeError, match="hf download nobody/nothing"):
-        train(easy_frames, tmp_path / "model", Training(encoder="nobody/nothing"))
+        train(easy_frames, tmp_path / "model", Training(weights="nobody/nothing"))
 
 
 @pytest.mark.parametrize(

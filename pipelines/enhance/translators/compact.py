@@ -14,8 +14,9 @@ from pipelines.enhance.translators import Translator
 from pipelines.hardware import device, fast_numbers
 
 WIDTHS = (32, 48, 64)  # At a half, a quarter and an eighth of the size.
-ADVERSARIAL, SPREAD, STRUCTURE = 0.25, 3.0, 3.0  # The weights of the losses.
+ADVERSARIAL, SPREAD, STRUCTURE, KEEP = 0.25, 3.0, 3.0, 12.0  # The weights of the losses.
 DIRECTIONS = 64
+FREE_CHANGE = 0.02  # Of an object's colour.
 
 
 def _layer(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
@@ -81,7 +82,12 @@ class CompactContest(Contest):
         batch.made = {"false": [own.detach() for own in false[1:]], "true": true[1:]}
         spread = sum(_sliced_distance(a, b) for a, b in zip([made, *false], [batch.targets, *true], strict=True))
         beyond = (made - made.clamp(0, 1)).abs().mean()
-        return ADVERSARIAL * adversarial + SPREAD * spread + STRUCTURE * _lost_structure(made, batch) + 10 * beyond
+        # Renders hold more tools than footage does, and the cheapest way to match it would be to paint them as tissue.
+        repainted = (((made - batch.renders).abs() - FREE_CHANGE).relu() * batch.objects).mean() / (
+            batch.objects.mean() + 0.02
+        )
+        kept = STRUCTURE * _lost_structure(made, batch) + KEEP * (repainted + beyond)
+        return ADVERSARIAL * adversarial + SPREAD * spread + kept
 
     def _criticise(self, batch: Batch) -> Tensor:
         with fast_numbers():

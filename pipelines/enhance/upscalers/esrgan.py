@@ -22,7 +22,7 @@ MAX_SCALE = 4
 
 def read_weights(path: Path) -> dict[str, Tensor]:
     try:
-        stored = (
+        stored: Any = (
             load_file(path) if path.suffix.lower() == ".safetensors" else torch.load(path, "cpu", weights_only=True)
         )
         return stored.get("params_ema") or stored.get("params") or stored

@@ -37,7 +37,7 @@ class UNetCritic(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         *layers, last = self.children()
-        hidden, skips = images, []
+        hidden, skips = images, list[Tensor]()
         for number, layer in enumerate(layers):
             if rising := 4 <= number <= 6:
                 hidden = functional.interpolate(hidden, scale_factor=2, mode="bilinear")

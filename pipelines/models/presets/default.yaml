@@ -1,0 +1,2 @@
+# Every key has the default in docs/models.md.
+{}
