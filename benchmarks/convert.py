@@ -5,26 +5,15 @@ SOLO needs a box labeler and an instance labeler, and all that pysolotools insis
 """
 
 import json
-import os
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from timing import BRIDGE, timed
+from timing import BRIDGE, tenfold, timed
 
 from pybridge.convert import convert
 from pybridge.formats import WRITERS
-
-
-def tenfold(source: Path, out: Path) -> Path:
-    """Repeat the sequences ten times, by hard links."""
-    sequences = sorted(source.glob("sequence.*"))
-    for number, sequence in enumerate(sequences * 10):
-        (folder := out / f"sequence.{number}").mkdir(parents=True)
-        for file in sequence.iterdir():
-            os.link(file, folder / file.name)
-    return out
 
 
 def main(source: Path) -> None:

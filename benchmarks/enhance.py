@@ -18,7 +18,7 @@ from pipelines.enhance.upscalers.esrgan import upstream_keys
 from pipelines.gate import gate
 from pybridge.generate import generate
 
-FRAMES, SLOW_FRAMES = 100, 6
+FRAMES, SLOW_FRAMES = 60, 4
 
 
 def main(source: str, selector: str, weights: str | None) -> None:

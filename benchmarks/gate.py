@@ -11,7 +11,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from timing import BRIDGE, timed
+from timing import BRIDGE, tenfold, timed
 
 from pybridge.formats import read_dataset
 
@@ -44,24 +44,27 @@ def plain(selector: str, solo: str, images: str, predictions: str) -> None:
 
 
 def main(selector: str, frames: int) -> None:
-    for count in (frames, 10 * frames):
-        with tempfile.TemporaryDirectory() as scratch:
-            solo, images = Path(scratch, "solo"), Path(scratch, "images")
-            timed(BRIDGE, "generate", solo, "--frames", count, "--seed", 4242)
-            timed(BRIDGE, "enhance", "apply", "optics", solo, images)
-            ours = timed(BRIDGE, "gate", solo, Path(scratch, "out"), "--images", images, "--selector", selector)
-            print(f"{count} frames: {count / ours.seconds:.2f} frames/s, {ours.megabytes:.0f} MB", flush=True)
-            for predictions in (2, 1) if count == frames else ():
-                theirs = timed(sys.executable, __file__, "--plain", selector, solo, images, predictions)
-                rate, ratio = count / theirs.seconds, theirs.seconds / ours.seconds
-                print(
-                    f"plain loop, {predictions} predictions: {rate:.2f} frames/s; ours is {ratio:.1f} times as fast",
-                    flush=True,
-                )
+    with tempfile.TemporaryDirectory() as folder:
+        solo, images, many = (Path(folder, name) for name in ("solo", "images", "many"))
+        timed(BRIDGE, "generate", solo, "--frames", frames, "--seed", 4242)
+        timed(BRIDGE, "enhance", "apply", "optics", solo, images)
+        ours = timed(BRIDGE, "gate", solo, Path(folder, "out"), "--images", images, "--selector", selector)
+        print(f"{frames} frames: {frames / ours.seconds:.2f} frames/s, {ours.megabytes:.0f} MB", flush=True)
+        for predictions in (2, 1):
+            theirs = timed(sys.executable, __file__, "--plain", selector, solo, images, predictions)
+            rate, ratio = frames / theirs.seconds, theirs.seconds / ours.seconds
+            print(f"plain loop, {predictions} predictions: {rate:.2f} frames/s; ours is {ratio:.1f} times", flush=True)
+        for image in list(images.glob("*.png")):
+            for copy in range(2, 11):  # The stems that repeated frames get.
+                image.with_stem(f"{image.stem}_{copy}").hardlink_to(image)
+        ours = timed(
+            BRIDGE, "gate", tenfold(solo, many), Path(folder, "more"), "--images", images, "--selector", selector
+        )
+        print(f"{10 * frames} frames: {10 * frames / ours.seconds:.2f} frames/s, {ours.megabytes:.0f} MB")
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "--plain":
         plain(*sys.argv[2:])
     else:
-        main(sys.argv[1], int(sys.argv[2]) if len(sys.argv) > 2 else 60)
+        main(sys.argv[1], int(sys.argv[2]) if len(sys.argv) > 2 else 40)

@@ -23,6 +23,16 @@ def timed(*command: object) -> Timing:
     return Timing(*map(float, subprocess.check_output([sys.executable, __file__, *map(str, command)]).split()))
 
 
+def tenfold(source: Path, out: Path) -> Path:
+    """Repeat the sequences ten times, by hard links."""
+    sequences = sorted(source.glob("sequence.*"))
+    for number, sequence in enumerate(sequences * 10):
+        (folder := out / f"sequence.{number}").mkdir(parents=True)
+        for file in sequence.iterdir():
+            os.link(file, folder / file.name)
+    return out
+
+
 if __name__ == "__main__":
     start = time.perf_counter()
     subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)

@@ -23,7 +23,7 @@ def key_of(*inputs: Any) -> str:
 
     def plain(value: Any) -> Any:
         if isinstance(value, BaseModel):
-            return value.model_dump()
+            return {key: Path(own) if isinstance(own, str) and Path(own).is_absolute() else own for key, own in value}
         return list(
             map(
                 content,

@@ -52,5 +52,13 @@ def load_transformer(kind: str, folder: Path) -> Any:
     import transformers
 
     transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()
     attention = "eager" if device().type == "cpu" else "sdpa"  # The fused kernel is the slower one on a CPU.
-    return getattr(transformers, kind).from_pretrained(folder, local_files_only=True, attn_implementation=attention)
+    options = {"local_files_only": True, "attn_implementation": attention, "output_loading_info": True}
+    try:
+        model, report = getattr(transformers, kind).from_pretrained(folder, **options)
+        if not (report["missing_keys"] or report["mismatched_keys"]):  # It would only warn, and leave those random.
+            return model
+    except (RuntimeError, ValueError, TypeError):
+        pass
+    raise BridgeError(f"{folder} does not hold the weights of a {kind}. Check that they belong to the model.")

@@ -1,5 +1,6 @@
 """Unlabelled footage as users have it: videos, images, or nested folders of both."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from pybridge.progress import log, track
 BLACK = 22  # Video black is 16, and compression adds noise.
 MIN_CONTRAST = 4.0  # A frame whose grey levels spread less than this is blank.
 MIN_FRAMES_FOR_BARS = 8
+MIN_LEVELS = 24  # A picture with fewer is a mask.
 MIN_CHANGE = 2.5  # Frames whose thumbnails differ by less than this are one picture.
 
 
@@ -26,9 +28,11 @@ def footage_files(path: PathLike) -> list[Path]:
     if not root.exists():
         raise BridgeError(f"{root} does not exist.")
     files = [root] if root.is_file() else [folder / name for folder, names in walk(root) for name in names]
-    # Masks are often kept beside the frames, and are no footage.
+    # Masks are often kept beside the frames, and so may be a run or an enhancer that was made from them.
     masks = {file.parent for file in files if file.name.lower() == "values.json"}
-    found = [file for file in files if (is_image(file.name) or video.is_video(file.name)) and file.parent not in masks]
+    ours = {file.parent for file in files if file.name in ("run.json", "enhancer.json")} - {root}
+    pictures = (file for file in files if is_image(file.name) or video.is_video(file.name))
+    found = [file for file in pictures if file.parent not in masks and ours.isdisjoint(file.parents)]
     if not found:
         raise BridgeError(f"{root} holds no images or videos. Use PNG, JPEG, TIFF, MP4, MOV, AVI or MKV files.")
     return found
@@ -39,9 +43,13 @@ def content_box(pixels: np.ndarray) -> tuple[slice, slice]:
     step = max(min(pixels.shape[:2]) // 48, 1)
 
     def inside(lines: np.ndarray) -> slice:
-        # The console writes into the borders too, so a line needs more than a few lit pixels.
-        lit = np.flatnonzero((lines.max(2) > BLACK).mean(1) > 0.15)
-        return slice(int(lit[0]), int(lit[-1]) + 1) if len(lit) > len(lines) / 4 else slice(0, len(lines))
+        # The console writes into the borders too, so a line of the picture needs more than a few lit pixels. But a
+        # border ends in a wholly dark line, which dark tissue with a tool across it does not have.
+        shares = (lines.max(2) > BLACK).mean(1)
+        lit, dark = np.flatnonzero(shares > 0.15), np.flatnonzero(shares == 0)
+        if len(lit) <= len(lines) / 4:
+            return slice(0, len(lines))
+        return slice(int(dark[dark < lit[0]].max(initial=-1)) + 1, int(dark[dark > lit[-1]].min(initial=len(lines))))
 
     return inside(pixels[:, ::step]), inside(pixels[::step].swapaxes(0, 1))
 
@@ -102,7 +110,7 @@ def sample_footage(path: PathLike, count: int, width: int) -> Footage:
     files, ends = list(lengths), np.cumsum([0, *lengths.values()])
     picks = sorted({int((index + 0.5) * ends[-1] / count) for index in range(count) if ends[-1]})
 
-    def read(pick: int) -> tuple[np.ndarray, str] | None:
+    def read(pick: int) -> tuple[Path, np.ndarray | None, str] | None:
         which = int(np.searchsorted(ends, pick, "right")) - 1
         file = files[which]
         try:
@@ -111,31 +119,46 @@ def sample_footage(path: PathLike, count: int, width: int) -> Footage:
         except BridgeError as error:
             problems.append(str(error))
             return None
-        return np.ascontiguousarray(shrink_to(pixels[content_box(pixels)], width)), digest(pixels)
+        step, inside = max(len(pixels) // 64, 1), pixels[content_box(pixels)]
+        pictorial = len(np.unique(pixels[::step, ::step])) >= MIN_LEVELS
+        small = shrink_to(pixels, round(width * pixels.shape[1] / inside.shape[1]))
+        return file.parent if still else file, small if pictorial else None, digest(pixels)
 
-    footage, last = Footage([], []), None
-    for pixels, known_as in filter(None, track(imap(read, picks), "Reading footage", len(picks))):
-        footage.digests.append(known_as)
-        small = cv2.cvtColor(resize(pixels, (48, 32)), cv2.COLOR_RGB2GRAY)
-        if small.std() >= MIN_CONTRAST and (last is None or cv2.absdiff(small, last).mean() >= MIN_CHANGE):
-            footage.frames.append(pixels)
-            last = small
-    if not footage.frames:
-        raise BridgeError(f"{path} holds no usable frame. {problems[0] if problems else 'All are blank.'}")
+    digests, sources, last = [], defaultdict(list), None
+    for source, pixels, known_as in filter(None, track(imap(read, picks), "Reading footage", len(picks))):
+        digests.append(known_as)
+        if pixels is not None:
+            small = cv2.cvtColor(resize(pixels[content_box(pixels)], (48, 32)), cv2.COLOR_RGB2GRAY)
+            if small.std() >= MIN_CONTRAST and (last is None or cv2.absdiff(small, last).mean() >= MIN_CHANGE):
+                sources[source, pixels.shape].append(pixels)
+                last = small
+    if not sources:
+        raise BridgeError(
+            f"{path} holds no usable frame. {problems[0] if problems else 'All are blank, or are masks.'}"
+        )
     for problem in sorted(set(problems)):
         log.warning("Skipped %s", problem)
-    return Footage(_without_bars(footage.frames), footage.digests)
+    frames = []
+    for (_, shape), own in sources.items():  # A source with few frames goes by all the others of its size.
+        alike = (
+            [one for (_, other), more in sources.items() if other == shape for one in more]
+            if len(own) < MIN_FRAMES_FOR_BARS
+            else own
+        )
+        rows = _between_bars(alike)
+        frames += [shrink_to(frame[rows][content_box(frame[rows])], width) for frame in own]
+    return Footage(frames, digests)
 
 
-def _without_bars(frames: list[np.ndarray]) -> list[np.ndarray]:
-    """Cut off the console's bars: rows near the top and bottom that stay the same while the picture changes."""
-    kept = {}
-    for shape in {frame.shape for frame in frames}:
-        alike, kept[shape] = [frame for frame in frames if frame.shape == shape], slice(None)
-        if len(alike) >= MIN_FRAMES_FOR_BARS:
-            still = np.stack([frame[:, ::4] for frame in alike[:: len(alike) // 32 + 1]]).std(0, np.float32).max(2) < 3
-            barred, band = still.mean(1) > 0.2, shape[0] // 7
-            if not barred[band:-band].any():  # Or the scene itself stands still.
-                top, bottom = (int(np.flatnonzero(np.append(True, rows[:band]))[-1]) for rows in (barred, barred[::-1]))
-                kept[shape] = slice(top, shape[0] - bottom)
-    return [frame[kept[frame.shape]] for frame in frames]
+def _between_bars(frames: list[np.ndarray]) -> slice:
+    """Leave out the console's bars and text: rows near the top and bottom that stay while the picture changes."""
+    if len(frames) < MIN_FRAMES_FOR_BARS:
+        return slice(None)
+    stack = np.stack([frame[:, ::2] for frame in frames[:: len(frames) // 16 + 1]])
+    still, band = stack.std(0, np.float32).max(2) < 3, stack.shape[1] // 7
+    lit = stack.max((0, 3)) > BLACK
+    if (still & lit)[band:-band].mean() > 0.2:  # The scene itself stands still.
+        return slice(None)
+    barred = ((still & lit).mean(1) > 0.02) | (still[:, lit.any(0)].mean(1) > 0.2)
+    top, bottom = (int(np.flatnonzero(np.append(True, rows[:band]))[-1]) for rows in (barred, barred[::-1]))
+    return slice(top, stack.shape[1] - bottom)

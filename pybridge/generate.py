@@ -3,6 +3,7 @@
 import tempfile
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from pybridge.engines import open_engine
 from pybridge.engines.unity.settings import UnitySettings
@@ -57,34 +58,13 @@ def generate(
             manifest.write_notice(folder)
 
 
-def preview(
-    out: PathLike,
-    frames: int = PREVIEW_FRAMES,
-    *,
-    size: Size | str = DEFAULT_SIZE,
-    seed: int = 0,
-    scene: PathLike | Scene = DEFAULT_SCENE,
-    engine: str = "embedded",
-    unity: UnitySettings | None = None,
-    first: int = 0,
-    workers: int | None = None,
-) -> Path:
-    """Write `out/preview.png`: small copies of the frames that `generate` would give, each with both label views."""
+def preview(out: PathLike, frames: int = PREVIEW_FRAMES, *, size: Size | str = DEFAULT_SIZE, **options: Any) -> Path:
+    """Write `out/preview.png`: small frames, each with both label views. `options` are those of `generate`."""
     width, height = checked_size(frames, MAX_PREVIEW_FRAMES, size)
     scale = min(1, PREVIEW_WIDTH / min(width, height) * 9 / 16)
     small = round(width * scale), round(height * scale)
     with new_folder(Path(out)) as folder, tempfile.TemporaryDirectory() as scratch:
-        generate(
-            scratch,
-            frames,
-            size=small,
-            seed=seed,
-            scene=scene,
-            engine=engine,
-            unity=unity,
-            first=first,
-            workers=workers,
-        )
+        generate(scratch, frames, size=small, **options)
         tiles = []
         for parts, types in zip(
             read_dataset(scratch, "parts").frames, read_dataset(scratch, "types").frames, strict=True

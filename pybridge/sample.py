@@ -105,6 +105,20 @@ class Sample:
         ]
         return replace(self, size=size, instances=instances, ignore=self.ignore and self.ignore.resized(size))
 
+    def cropped(self, rows: slice, columns: slice) -> Sample:
+        """Return the labels of a part of the frame. The image stays as it is."""
+        if (size := (columns.stop - columns.start, rows.stop - rows.start)) == self.size:
+            return self
+
+        def cut(mask: Mask | None) -> Mask | None:
+            return mask and Mask.from_array(mask.to_array()[rows, columns])
+
+        instances = [
+            Instance(one.label, (one.box[0] - columns.start, one.box[1] - rows.start, *one.box[2:]), cut(one.mask))
+            for one in self.instances
+        ]
+        return replace(self, size=size, instances=instances, ignore=cut(self.ignore))
+
     def as_instances(self) -> Sample:
         """Take each connected piece of a class's region as one instance."""
         if self.annotation != "regions":

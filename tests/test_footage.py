@@ -5,7 +5,7 @@ from handmade import write_video
 from PIL import Image
 
 from pybridge.errors import BridgeError
-from pybridge.footage import every_frame, sample_footage
+from pybridge.footage import content_box, every_frame, sample_footage
 
 
 def scene(seed, size=(96, 64)):
@@ -41,6 +41,33 @@ def test_no_usable_frame(tmp_path):
     (tmp_path / "a.mp4").write_text("not a video")
     with pytest.raises(BridgeError, match="not a readable video"):
         sample_footage(tmp_path, 4, 100)
+
+
+def test_text_goes_even_with_a_round_picture_and_dark_frames(tmp_path):
+    outside = cv2.circle(np.ones((64, 96), np.uint8), (48, 32), 44, 0, -1) > 0
+    for seed in range(12):
+        pixels = scene(seed).clip(0, 250)
+        pixels[outside] = pixels[:, : 15 * (seed % 5 == 0)] = 0
+        pixels[2:7, 30:60:2] = 255
+        Image.fromarray(pixels).save(tmp_path / f"{seed}.png")
+    frames = sample_footage(tmp_path, 20, 100).frames
+    assert len(frames) == 12 and max(frame.max() for frame in frames) <= 250
+
+
+def test_masks_and_earlier_runs_are_no_footage(tmp_path):
+    for name, pixels in {"images": scene(0), "masks": (scene(1) > 150) * np.uint8(255), "run/work": scene(2)}.items():
+        (tmp_path / name).mkdir(parents=True)
+        Image.fromarray(pixels).save(tmp_path / name / "a.png")
+    (tmp_path / "run/run.json").write_text("{}")
+    np.testing.assert_equal(sample_footage(tmp_path, 20, 100).frames, [scene(0)])
+
+
+def test_dark_tissue_with_a_tool_across_it_is_no_border():
+    pixels = scene(0)
+    pixels[:, :30] = 10
+    assert content_box(pixels)[1] == slice(30, 96)
+    pixels[30:35, :30] = 200
+    assert content_box(pixels)[1] == slice(0, 96)
 
 
 def test_the_consoles_bar_is_cut_off(tmp_path):

@@ -79,6 +79,9 @@ def _fit(
     torch.manual_seed(seed)
     translator = new_translator(settings).to(device())
     stored = translator.settings.model_dump(mode="json")
+    for part, name in ((stored, "critic"), (stored["turbo"], "perceptual"), (stored["esrgan"], "perceptual")):
+        if Path(part[name]).is_absolute():  # Applying does not need it, and the path would tell of this machine.
+            del part[name]
     stored["esrgan"] |= {"weights": settings.esrgan.weights and UPSCALER, "critic": None}
 
     def record(state: str, **more: Any) -> None:
@@ -98,7 +101,10 @@ def _fit(
 
     losses: dict[str, Any] = {}
     if settings.steps:
-        reals = [resize(frame, size_like(size_of(frame), settings.side, MULTIPLE)) for frame in footage.frames]
+        reals = [
+            resize(frame, size_like(size_of(frame), settings.side, MULTIPLE))
+            for frame in footage.frames[:: -(-len(footage.frames) // MAX_FRAMES)]
+        ]
         crop = min(settings.crop, *(min(one.shape[:2]) for one in (*reals, *(small.pixels for small in smalls))))
         contest = translator.contest()
         probe = _batch(np.random.default_rng(0), smalls, reals, 1, min(crop, 64))

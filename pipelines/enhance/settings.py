@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from pipelines.models.settings import Pretrained
 from pybridge.settings import LocalPath, Settings
 
 # What differs from `compact` unless it is given. These are CycleGAN-Turbo's published values, at 320x184.
@@ -18,8 +19,8 @@ _TURBO = {
 
 
 class TurboSettings(Settings):
-    base: str = "stabilityai/sd-turbo"
-    perceptual: str = "timm/vgg16.tv_in1k"
+    base: Pretrained = "stabilityai/sd-turbo"
+    perceptual: Pretrained = "timm/vgg16.tv_in1k"
     render_caption: str = "a computer rendering of robotic surgery"
     real_caption: str = "an endoscopic photograph of robotic surgery"
     unet_rank: int = Field(default=128, ge=1)
@@ -31,7 +32,7 @@ class TurboSettings(Settings):
 class EsrganSettings(Settings):
     weights: LocalPath | None = None
     critic: LocalPath | None = None  # The released discriminator, to fine-tune from.
-    perceptual: str = "timm/vgg19.tv_in1k"
+    perceptual: Pretrained = "timm/vgg19.tv_in1k"
     steps: int = Field(default=0, ge=0)  # Of fine-tuning on the renders.
     batch: int = Field(default=12, ge=1)
     crop: int = Field(default=256, ge=32, multiple_of=8)
@@ -46,7 +47,7 @@ class Translation(Settings):
     batch: int = Field(default=4, ge=1)
     accumulate: int = Field(default=1, ge=1)  # Batches in a step.
     learning_rate: float = Field(default=2e-3, gt=0)
-    critic: str = "timm/resnet18.a1_in1k"  # The frozen network under the discriminator.
+    critic: Pretrained = "timm/resnet18.a1_in1k"  # The frozen network under the discriminator.
     turbo: TurboSettings = TurboSettings()
     upscaler: Literal["detail", "real-esrgan", "bicubic"] = "detail"
     esrgan: EsrganSettings = EsrganSettings()

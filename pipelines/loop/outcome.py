@@ -7,6 +7,7 @@ from typing import Any
 from pipelines.evaluation.scores import Scores
 from pipelines.loop.recipe import Recipe
 from pipelines.loop.rounds import Rounds
+from pybridge.formats.manifest import NOTICE
 from pybridge.images import Size
 
 
@@ -31,8 +32,8 @@ class Outcome:
 
     @property
     def holds_real_footage(self) -> bool:
-        own = self.recipe.scene.tissue.textures
-        return bool(self.real_frames or own or (self.test and not self.test.synthetic))
+        derived = (self.folder / "dataset" / NOTICE).exists()
+        return bool(self.real_frames or derived or (self.test and not self.test.synthetic))
 
     def as_json(self) -> dict[str, Any]:
         def plain(scores: Scores | None) -> dict[str, Any] | None:

@@ -22,6 +22,7 @@ from pipelines.models.settings import Training
 from pipelines.models.training import train
 from pipelines.report import write_report
 from pybridge.convert import write_dataset
+from pybridge.engines.unity.project import find_player
 from pybridge.engines.unity.settings import UnitySettings
 from pybridge.errors import BridgeError
 from pybridge.files import PathLike
@@ -77,7 +78,7 @@ def run(
             write_notice(folder.root)
         try:
             outcome = _stages(
-                Job(folder, recipe, size, key_of(scene, recipe.engine, recipe.seed, size)), mapper, footage
+                Job(folder, recipe, size, key_of(scene, _engine(recipe), recipe.seed, size)), mapper, footage
             )
         finally:
             cool()
@@ -100,7 +101,7 @@ def _stages(job: Job, mapper: Mapper, footage: Footage | None) -> Outcome:
     plain = list(mapper(job.render, shards(0, recipe.selector.frames)))
     log.info("Training the selector")
     settings = _training(recipe.selector)
-    key = key_of([shard.renders.name for shard in plain], recipe.selector.labels, settings)
+    key = key_of(job.scene_key, recipe.selector)
     selector = folder.result(
         "selector",
         key,
@@ -128,10 +129,8 @@ def _stages(job: Job, mapper: Mapper, footage: Footage | None) -> Outcome:
         write_dataset(data, out, CocoWriter, folder.root)
         write_card(out, recipe, job.size, data, rounds)
 
-    key = key_of(
-        key, [str(shard.scores and shard.scores.name) for shard in rounds.shards], sorted(accepted), recipe.gate
-    )
-    data = folder.result("dataset", key, dataset)
+    key = key_of(key, job.enhancers_key, sorted(accepted))
+    data = folder.result("dataset", key_of(key, rounds.counts, recipe.gate.rule), dataset)
     log.info("Training the model on %d plain and %d enhanced frames", recipe.selector.frames, len(accepted))
     final = _training(recipe.train)
     alike = (final.network(), recipe.labels) == (settings.network(), recipe.selector.labels)
@@ -160,13 +159,20 @@ def _learn(name: str, job: Job, plain: list[Shard], footage: Footage) -> Path | 
         return job.folder.stage(name, key, lambda out: cut_backgrounds(load_model(selector), footage.frames, out))
     if name == "translator":
         key = key_of(
-            [shard.renders.name for shard in plain], job.enhancers_key, footage.digests, recipe.side, recipe.translator
+            job.scene_key, recipe.selector.frames, job.enhancers_key, footage.digests, recipe.side, recipe.translator
         )
         renders = _gathered(plain, recipe)
         return job.folder.resumable(
             name, key, lambda out: fit(renders, footage, out, recipe.translator, seed=recipe.seed, before=job.enhancers)
         )
     return None
+
+
+def _engine(recipe: Recipe) -> list[object]:
+    """A player's randomizers are in its data folder, so a rebuilt one gives other frames."""
+    if recipe.engine != "unity" or not (player := find_player(recipe.unity)):
+        return [recipe.engine]
+    return [player, player.with_name(f"{player.stem}_Data"), player.parent.parent / "Resources/Data"]
 
 
 def _training(settings: Training) -> Training:

@@ -80,7 +80,8 @@ def load_model(source: PathLike | Model, settings: Training | None = None) -> Mo
         network = {"model": own.model, "encoder": own.encoder}
         if any(getattr(settings, key) != network[key] for key in network.keys() & settings.model_fields_set):
             raise BridgeError(f"{source} is another network ({own.model}), so this one cannot start from it.")
-        settings = settings.model_copy(update=network)
+        kept = {key: getattr(own, key) for key in {"side", "square", "tuned_blocks"} - settings.model_fields_set}
+        settings = settings.model_copy(update=network | kept)
     try:
         return Model(classes, settings or own, history, Path(source))
     except (OSError, RuntimeError, SafetensorError) as error:

@@ -11,6 +11,7 @@ from pipelines.hardware import device, fast_numbers, has_bfloat16, to_tensor
 from pipelines.models.augment import MAX_ZOOM, random_view
 from pipelines.models.model import Model
 from pybridge.errors import BridgeError
+from pybridge.footage import content_box
 from pybridge.images import Size, digest, resize
 from pybridge.parallel import batched, imap
 from pybridge.progress import log
@@ -30,15 +31,23 @@ class Example:
     cached: tuple[Sample, np.ndarray] | None
 
 
+def _without_borders(sample: Sample, pixels: np.ndarray) -> tuple[Sample, np.ndarray]:
+    """Prediction leaves them out, so a model must learn at that scale too."""
+    return sample.cropped(*(box := content_box(pixels))), pixels[box]
+
+
 def read_examples(data: Dataset, side: int, room: int = CACHE_BYTES) -> list[Example]:
     """Read every frame once, so that a damaged one is named now and does not end the training later."""
 
     def read(frame: Frame, sample: Sample) -> Example:
         sample.require_masks()
-        pixels = sample.read()
+        known_as = digest(pixels := sample.read())
+        sample, pixels = _without_borders(sample, pixels)
         scale = min((1 + MAX_ZOOM) * side / (sample.size[0] * sample.size[1]) ** 0.5, 1)
         size = (max(round(sample.size[0] * scale), 1), max(round(sample.size[1] * scale), 1))
-        return Example(frame, digest(pixels), sample.size, bool(sample.masks), (sample, resize(pixels, size)))
+        return Example(
+            frame, known_as, sample.size, bool(sample.masks), (sample, np.ascontiguousarray(resize(pixels, size)))
+        )
 
     examples, skipped = [], list[str]()
     for example in data.map(read, "Reading frames", skipped):
@@ -73,7 +82,7 @@ class Dealer:
 
     def _view(self, job: tuple[int, int]) -> list[np.ndarray]:
         example = self.examples[job[0]]
-        sample, pixels = example.cached or (loaded := example.frame.load(), loaded.read())
+        sample, pixels = example.cached or _without_borders(loaded := example.frame.load(), loaded.read())
         numbered = self.model.network.finds_instances
         return random_view(
             np.random.default_rng(job[1]), sample, pixels, self.model.classes, self.size, self.model.settings, numbered

@@ -12,6 +12,7 @@ from pybridge.files import MEGABYTE, check_version, parsing, read_json
 from pybridge.sample import Dataset, Frame
 
 NAME = "manifest.json"
+NOTICE = "REAL-FOOTAGE.txt"
 VERSION = 1
 REAL_FOOTAGE_NOTICE = (
     "This holds, or derives from, images that may be real surgical footage. Treat it as patient data: "
@@ -24,7 +25,7 @@ class Add(Protocol):
 
 
 def write_notice(folder: Path) -> None:
-    (folder / "REAL-FOOTAGE.txt").write_text(REAL_FOOTAGE_NOTICE + "\n", "utf-8")
+    (folder / NOTICE).write_text(REAL_FOOTAGE_NOTICE + "\n", "utf-8")
 
 
 @contextmanager

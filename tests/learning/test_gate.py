@@ -101,7 +101,7 @@ def test_the_command_gives_every_frame_a_verdict(bridge, finished, easy_frames, 
     for name, change in zip(samples, changes.values(), strict=False):
         write_png(images / f"{name.upper()}.PNG", change(samples[name].read()))
     bridge("gate", easy_frames, tmp_path / "out", "--images", images, "--selector", finished.folder / "selector")
-    rows = list(csv.DictReader((tmp_path / "out/verdicts.csv").read_text("utf-8-sig").splitlines()))
+    rows = list(csv.DictReader((tmp_path / "out/verdicts.csv").read_text("utf-8").splitlines()))
     assert [row["image"] for row in rows] == list(samples)
     assert [row["accepted"] for row in rows] == ["true"] + ["false"] * 15
     assert all(words in row["reason"] for row, words in zip(rows, [*changes, *["no enhanced copy"] * 13], strict=True))

@@ -124,6 +124,8 @@ def test_a_changed_setting_recomputes_only_what_depends_on_it(finished, recipe, 
     (folder / "model/my notes.txt").write_text("keep")
     run(recipe(), out=folder)
     assert stamps(folder) == before
+    run(recipe(gate={"min_edges": 0.1501}), out=folder)
+    assert stamps(folder) == before
     run(recipe(train={"steps": 9}), out=folder)
     assert {name for name in before if stamps(folder)[name] != before[name]} == {"model"}
     assert [path.read_text() for path in folder.glob("work/model-*/my notes.txt")] == ["keep"]

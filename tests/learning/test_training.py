@@ -11,6 +11,7 @@ import pytest
 from handmade import loaded, write_video
 
 from pipelines.evaluation import evaluate
+from pipelines.keys import key_of
 from pipelines.models import optimising, pool
 from pipelines.models.augment import random_view
 from pipelines.models.model import load_model
@@ -18,6 +19,7 @@ from pipelines.models.settings import Training
 from pipelines.models.training import train
 from pybridge.convert import convert
 from pybridge.errors import BridgeError
+from pybridge.formats import read_dataset
 from pybridge.images import ImageRef, read_indexes
 from pybridge.labels import PARTS
 from pybridge.masks import Mask
@@ -83,7 +85,8 @@ def test_a_time_budget_ends_the_training(tiny, easy_frames, tmp_path):
 
 
 def test_fine_tuning_and_amelis_preset(bridge, finished, easy_frames, tmp_path):
-    bridge("train", easy_frames, "--out", tmp_path / "tuned", "--start", finished.model, "--steps", 1, "--side", 56)
+    bridge("train", easy_frames, "--out", tmp_path / "tuned", "--start", finished.model, "--steps", 1)
+    assert load_model(tmp_path / "tuned").settings.side == 56
     before, after = (load_model(own).network.decoder.fine[1].weight for own in (finished.model, tmp_path / "tuned"))
     assert 0 < (before - after).abs().max() < 0.003, "one step of Adam moves a weight by about its rate"
     bridge(
@@ -165,3 +168,28 @@ def test_two_processes_train_one_model_on_different_frames(encoder, easy_frames,
     first, second = (worker.communicate(timeout=120)[0].splitlines()[-2:] for worker in workers)
     assert first[0] == second[0] and first[0].startswith("40 True") and first[1] != second[1]
     assert len(load_model(tmp_path / "model").history.losses) == 40
+
+
+def test_borders_are_cut_from_frames_and_labels_alike(tmp_path):
+    labels = np.zeros((40, 100), np.uint8)
+    labels[10:20, 30:50] = 1
+    for name, pixels in {"masks": labels, "images": np.pad(100 + 100 * labels[:, 20:80], ((0, 0), (20, 20)))}.items():
+        (tmp_path / name).mkdir()
+        cv2.imwrite(str(tmp_path / name / "a.png"), pixels)
+    (tmp_path / "masks/values.json").write_text('{"1": "Needle"}')
+    ((sample, pixels),) = (one.cached for one in pool.read_examples(read_dataset(tmp_path), 100))
+    np.testing.assert_equal(sample.label_map(["Needle"]), labels[:, 20:80])
+    np.testing.assert_equal(pixels[..., 0] == 200, labels[:, 20:80] == 1)
+
+
+def test_another_networks_weights_are_refused(tiny, resnet, easy_frames, tmp_path):
+    with pytest.raises(BridgeError, match="does not hold the weights of a Dinov2Model"):
+        train(easy_frames, tmp_path / "model", tiny(weights=resnet))
+
+
+def test_weights_count_by_their_content(tmp_path):
+    keys = []
+    for name, content in (("a.pt", "1"), ("b.pt", "1"), ("b.pt", "2")):
+        (tmp_path / name).write_text(content)
+        keys.append(key_of(Training(weights=str(tmp_path / name))))
+    assert keys[0] == keys[1] != keys[2]
