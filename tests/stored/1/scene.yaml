@@ -1,0 +1,4 @@
+version: 1
+extends: suturing-bench
+camera: {distance: [60, 70]}
+tissue: {variety: 1}
