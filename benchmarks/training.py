@@ -72,7 +72,7 @@ def main(name: str, steps: int) -> None:
     settings = Training(model=name, steps=steps, augment=0)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        generate(scratch / "solo", 120, seed=11)
+        generate(scratch / "solo", 90, seed=11)
         classes = convert(scratch / "solo", data := scratch / "data", "masks", split={"train": 2, "val": 1}).classes
         Model(classes, settings, History())  # So that neither side pays for the imports.
         times = [time.perf_counter()]
@@ -94,4 +94,4 @@ def main(name: str, steps: int) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if len(sys.argv) > 1 else "dinov2", int(sys.argv[2]) if len(sys.argv) > 2 else 120)
+    main(sys.argv[1] if len(sys.argv) > 1 else "dinov2", int(sys.argv[2]) if len(sys.argv) > 2 else 90)

@@ -77,7 +77,7 @@ def read_image(path: Path) -> np.ndarray:
 
 
 def pack_colour(red: int, green: int, blue: int, alpha: int = 255) -> int:
-    return red | green << 8 | blue << 16 | alpha << 24
+    return int(red) | int(green) << 8 | int(blue) << 16 | int(alpha) << 24  # JSON may spell 255 as 255.0.
 
 
 def read_colours(path: Path) -> np.ndarray:

@@ -54,6 +54,8 @@ def load_settings(kind: type[S], source: PathLike, presets: Path, default: str) 
 
     def content(path: Path) -> dict[str, Any]:
         own = read_yaml(path)
+        if not own and path not in known.values():
+            raise BridgeError(f"{path}: the file is empty. To use a preset as it is, give its name.")
         base = own.pop("extends", None if path in known.values() else default)
         if base is None:
             return own

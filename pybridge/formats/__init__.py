@@ -49,6 +49,8 @@ def read_dataset(path: PathLike, labels: View | None = None, labeler: str | None
     data = READERS[kind][1](source)
     if not data.frames:
         raise BridgeError(" ".join([f"{path} holds no usable frame.", *data.damaged[:1], *data.notes]))
+    if not all(name.strip() for name in data.classes):
+        raise BridgeError(f"{path}: a class has an empty name. Give it one.")
     if others:
         data.notes.append(f"Read as {kind}. The folder also holds {' and '.join(others)}, which was passed over.")
     data = replace(data, frames=with_unique_names(data.frames))

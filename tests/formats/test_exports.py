@@ -90,6 +90,9 @@ def test_mask_folders(tmp_path, kind):
     save(tmp_path / "masks/a.png", SQUARE * 9)
     with pytest.raises(BridgeError, match="has no name"):
         only(tmp_path / "masks")
+    save(tmp_path / "masks/values.json", {"9": " "})
+    with pytest.raises(BridgeError, match="empty name"):
+        only(tmp_path / "masks")
 
 
 def test_sar_rarp50_takes_its_frames_from_the_video(tmp_path):

@@ -37,6 +37,9 @@ HARMLESS = {
     "lists in another order": lambda root: edit_capture(root, reverse_lists),
     "no box labeler": lambda root: edit_capture(root, lambda capture: capture["annotations"].pop(0)),
     "unknown types and missing depth": lambda root: edit_capture(root, add_unknown),
+    "colours written as floats": lambda root: solo_frame(
+        root, 1, shapes(1), colours=[[9.0 * n, 0.0, 0.0, 255.0] for n in (1, 2, 3, 4)]
+    ),
     "wrong totals": lambda root: (root / "metadata.json").write_text('{"totalFrames": 99}'),
     "half a definitions file": lambda root: (root / "annotation_definitions.json").write_text('{"annota'),
     "colours that differ in alpha alone": lambda root: solo_frame(

@@ -20,6 +20,7 @@ from pybridge.scene.spec import load_scene
         ("camera: {tilt: [40, 10]}", r"camera.tilt: the smaller number comes first, as in \[10, 40\]"),
         ("camera: {distance: 0.1}", "camera.distance: it must lie from 30 to 200"),
         ("camera: {tilt: 1}\ncamera: {roll: 2}", "line 2: 'camera' is given twice"),
+        ("# nothing", "the file is empty"),
         ("extends: bench", "there is no preset 'bench'"),
         ("tissue: {textures: nowhere}", "tissue.textures: .*nowhere does not exist"),
         ("a: " + "[" * 50 + "]" * 50, "limit of 32 levels"),
