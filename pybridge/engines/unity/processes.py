@@ -77,8 +77,8 @@ class Server:
             self._spawn("Unity player", words, output, env=os.environ | self._display(output))
 
     def _spawn(self, name: str, words: list[str], output: IO[bytes], **options: Any) -> subprocess.Popen[bytes]:
-        options = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output} | options
-        self.children[name] = subprocess.Popen(words, **options)
+        usual: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        self.children[name] = subprocess.Popen(words, **usual | options)
         return self.children[name]
 
     def _display(self, output: IO[bytes]) -> dict[str, str]:
