@@ -50,7 +50,7 @@ UPSCALER = click.Choice(["detail", "real-esrgan", "bicubic"], case_sensitive=Fal
     "--settings", "file", type=options.PATH, metavar="YAML", help="The keys of a recipe's translator section."
 )
 @click.option("--translator", type=click.Choice(["compact", "turbo"], case_sensitive=False), help="[default: compact]")
-@click.option("--steps", type=int, help="[default: 1500, or 25000 for turbo]")
+@click.option("--steps", type=int, help="[default: 1000, or 25000 for turbo]")
 @options.seed
 def fit(data: Path, real: Path, out: Path, file: Path | None, seed: int, **settings: Any) -> None:
     """Fit an enhancer that makes the renders in DATA look like the footage."""

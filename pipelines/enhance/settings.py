@@ -43,7 +43,7 @@ class Translation(Settings):
     translator: Literal["compact", "turbo"] = "compact"
     side: int = Field(default=290, ge=32, le=2048)  # It works on about side x side pixels, in the frame's shape.
     crop: int = Field(default=128, ge=32, multiple_of=8)
-    steps: int = Field(default=1500, ge=0)
+    steps: int = Field(default=1000, ge=0)
     batch: int = Field(default=4, ge=1)
     accumulate: int = Field(default=1, ge=1)  # Batches in a step.
     learning_rate: float = Field(default=2e-3, gt=0)
