@@ -10,6 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import cv2
 import torch
 from PIL import Image
 from torch import Tensor
@@ -24,17 +25,16 @@ CONFIDENCE, OVERLAP, MAX_DETECTIONS = 0.25, 0.6, 100
 GAINS = {"box": 7.5, "cls": 0.5, "dfl": 1.5}
 
 
-def _tasks() -> Any:
-    """Import Ultralytics with its look-ups and installs off, and without touching the user's own settings for it."""
+def import_ultralytics() -> Any:
+    """Import it with its look-ups and installs off, and undo what it changes for the rest of the process."""
     os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0")
-    threads, open_image = torch.get_num_threads(), Image.open
+    variables, threads, open_image = set(os.environ), cv2.getNumThreads(), Image.open
     with tempfile.TemporaryDirectory() as folder:
-        own = os.environ.setdefault("YOLO_CONFIG_DIR", folder) == folder
+        os.environ.setdefault("YOLO_CONFIG_DIR", folder)  # So that it writes no settings of its own.
         from ultralytics.nn import tasks
-
-        if own:
-            del os.environ["YOLO_CONFIG_DIR"]
-    torch.set_num_threads(threads)
+    for name in os.environ.keys() - variables:  # Among them is one that limits child processes to a single thread.
+        del os.environ[name]
+    cv2.setNumThreads(threads)
     Image.open = open_image  # Its replacement answers an unreadable file by installing a plug-in.
     return tasks
 
@@ -44,7 +44,7 @@ class Yolo(Network):
 
     def __init__(self, classes: int, settings: Training, stored: Path | None) -> None:
         super().__init__(classes, settings, stored)
-        tasks, self.classes = _tasks(), classes
+        tasks, self.classes = import_ultralytics(), classes
         self.net = tasks.SegmentationModel(f"{settings.model}-seg.yaml", nc=classes - 1, verbose=False)
         self.net.args = SimpleNamespace(overlap_mask=True, **GAINS)
         if stored:

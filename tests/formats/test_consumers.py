@@ -9,6 +9,7 @@ from handmade import loaded, shapes, solo_frame, solo_set
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from pipelines.models.yolo import import_ultralytics
 from pybridge.convert import convert
 
 
@@ -28,6 +29,7 @@ def test_ultralytics_keeps_holes_and_threads_after_the_folder_moves(tmp_path, mo
     (tmp_path / "Ultralytics").mkdir()
     (tmp_path / "Ultralytics/Arial.ttf").touch()  # Or it would download one.
     monkeypatch.setenv("YOLO_CONFIG_DIR", str(tmp_path))
+    import_ultralytics()
     from ultralytics.cfg import get_cfg
     from ultralytics.data import YOLODataset
     from ultralytics.data.utils import check_det_dataset

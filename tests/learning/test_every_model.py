@@ -95,7 +95,7 @@ def test_pretrained_weights_reach_the_network(resnet, tmp_path):
 
 
 WATCHED = """
-import sys
+import os, sys
 def watch(event, details):
     if event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto", "urllib.Request"):
         print("NETWORK", event, details)
@@ -103,14 +103,15 @@ def watch(event, details):
 sys.addaudithook(watch)
 from pybridge.cli import main
 main(["train", sys.argv[1], *"--out m --model yolo11n --scratch --steps 2 --side 64".split()], standalone_mode=False)
+assert "OMP_NUM_THREADS" not in os.environ
 main(["predict", "m", sys.argv[1] + "/sequence.0/step0.camera.png", "masks"])
 """
 
 
 def test_ultralytics_makes_no_network_call(easy_frames, tmp_path):
-    plain = {key: value for key, value in os.environ.items() if not key.startswith(("YOLO_", "XDG_", "PYTEST"))} | {
-        "HOME": str(tmp_path)
-    }
+    plain = {
+        key: value for key, value in os.environ.items() if not key.startswith(("YOLO_", "XDG_", "OMP_", "PYTEST"))
+    } | {"HOME": str(tmp_path)}
     result = subprocess.run(
         [sys.executable, "-c", WATCHED, easy_frames], env=plain, cwd=tmp_path, capture_output=True, text=True
     )
