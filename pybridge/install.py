@@ -45,7 +45,8 @@ def install_line(extra: str) -> str:
     origin = json.loads(metadata.distribution("surgibridge").read_text("direct_url.json") or "{}")
     url = origin.get("url", Path.cwd().as_uri())
     if vcs := origin.get("vcs_info"):
-        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+        host_named = url.replace("file:///", "file://localhost/")  # The pip of Python 3.11 insists on a host.
+        url = f"{vcs['vcs']}+{host_named}@{vcs['commit_id']}"
     wanted = f'-e "{url}[{extra}]"' if origin.get("dir_info", {}).get("editable") else f'"surgibridge[{extra}] @ {url}"'
     python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
     return f"{python} -m pip install {wanted}"
