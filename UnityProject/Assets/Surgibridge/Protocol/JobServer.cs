@@ -31,7 +31,7 @@ namespace Surgibridge
                 var request = Request.Parse(text);
                 if (Current != null && !Current.capture.SameAs(request.capture))
                     throw new InvalidDataException(
-                        "This session began with another frame size or other classes. Leave Play mode and enter it again.");
+                        "Capturing began with another frame size or other classes. Leave Play mode and enter it again.");
                 Current = request;
             }
             catch (Exception error) when (error is JsonException || error is InvalidDataException)

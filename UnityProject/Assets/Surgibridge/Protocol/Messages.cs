@@ -28,7 +28,7 @@ namespace Surgibridge
         }
     }
 
-    /// <summary>What Perception fixes when it starts, and so cannot differ between the requests of one session.</summary>
+    /// <summary>What Perception fixes when it starts, and so cannot differ between the requests to one player.</summary>
     public class CaptureSettings
     {
         public int width, height;
