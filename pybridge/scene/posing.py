@@ -91,9 +91,11 @@ def add_tool(
     owner = Tool(assets.scene.label_of(name), len(layout.values["tools"]) + 1)
     palette, prefix = _palette(rng, spec), f"instrument/{name}"
     clasper = layout.label(CLASPER, owner, {3: joints.tips[0], 4: joints.tips[1]})
+    along, pivots = {0: apply(shaft, (0, 0, -15))}, {1: origin, 2: pivot}
+    outer = layout.label(SHAFT, owner, along | pivots if tool.covered else along)
     layout.bodies += [
-        Body(f"{prefix}/shaft", shaft, palette, layout.label(SHAFT, owner, {0: apply(shaft, (0, 0, -15))})),
-        Body(f"{prefix}/wrist", joints.wrist, palette, layout.label(WRIST, owner, {1: origin, 2: pivot})),
+        Body(f"{prefix}/shaft", shaft, palette, outer),
+        Body(f"{prefix}/wrist", joints.wrist, palette, outer if tool.covered else layout.label(WRIST, owner, pivots)),
         *(Body(f"{prefix}/jaw{side}", joints.jaws[side], palette, clasper) for side in (0, 1)),
     ]
     if tool.window and assets.scene.labels.fill_jaw_windows:

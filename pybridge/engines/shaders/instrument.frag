@@ -12,7 +12,10 @@ void main() {
     vec4 blots = texture(grain, around * vec2(0.017, 0.011) + 7.0 * v_surface.w) - 0.5;
 
     vec3 view = -normalize(v_position), light;
-    vec3 normal = normalize(normalize(v_normal) + (0.05 + 0.24 * v_colour.a * smoothstep(0.6, 0.3, roughness)) * blots.rgb);
+    // Wet, scratched steel breaks a highlight into glints.
+    vec3 scratches = texture(grain, around * vec2(0.09, 0.05) + 3.0 * v_surface.w).rgb - 0.5;
+    vec3 dents = 0.05 * blots.rgb + v_colour.a * smoothstep(0.6, 0.3, roughness) * (0.3 * blots.rgb + 0.35 * v_surface.w * scratches);
+    vec3 normal = normalize(normalize(v_normal) + dents);
     normal *= sign(dot(normal, view) + 0.3);  // Users' meshes may be wound either way.
     float power = arriving(light);
     power /= 1.0 + 0.1 * power;  // The camera would turn down for an instrument so near.
@@ -29,7 +32,7 @@ void main() {
     float facing = max(dot(normal, light), 0.0), peak = max(dot(normal, halfway), 0.0);
     float drawn = max(dot(normal, normalize(halfway - 0.75 * axis * dot(halfway, axis))), 0.0);
     float width = roughness * roughness;
-    float highlight = lobe(peak, width * 0.6) * 0.4 / (width + 0.02) + 1.1 * lobe(drawn, width * 0.9) + 0.1 * facing * facing;
+    float highlight = lobe(peak, width * 0.6) * 0.4 / (width + 0.02) + (0.8 + 2.2 * fract(5.0 * v_surface.w)) * lobe(drawn, width * 0.9) + 0.1 * facing * facing;
 
     // Ahead of the camera is lit tissue for steel to mirror; behind it is darkness.
     vec3 mirrored = reflect(-view, normal);
