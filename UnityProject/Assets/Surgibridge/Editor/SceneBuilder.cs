@@ -70,7 +70,7 @@ namespace Surgibridge
             lamp.EnableShadows(true);
             lamp.SetShadowResolution(2048);
             lamp.SetShadowResolutionOverride(true);
-            lamp.shadowNearPlane = 0.003f;
+            lamp.shadowNearPlane = 0.01f;
             return lamp;
         }
 
