@@ -16,8 +16,8 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 
-# Other programs that the tests check our output against. Their own pins would break the environment.
-ORACLES = ["pysolotools", "ultralytics"]
+# The tests need these too, but their own requirements would break or bloat the environment.
+UNPINNED = ["pysolotools", "ultralytics", "pyiqa"]
 
 
 def install(*packages: str) -> None:
@@ -41,7 +41,7 @@ def main(words: list[str]) -> int:
         install("--editable", ".[learn]")
         return subprocess.call([str(PROGRAMS / "bridge"), *words])
     install("--editable", ".[learn,generative,onnx,cluster,dev]")
-    install("--no-deps", "--ignore-requires-python", *ORACLES)
+    install("--no-deps", "--ignore-requires-python", *UNPINNED)
     return (
         subprocess.call([str(PROGRAMS / "python"), "-m", "pytest", *words[1:]], cwd=ROOT) if words[0] == "test" else 0
     )

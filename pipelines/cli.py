@@ -92,10 +92,12 @@ def _thresholds(_context: click.Context, _option: click.Parameter, values: tuple
 @click.argument("out", type=options.PATH)
 @click.option("--images", type=options.PATH, metavar="FOLDER", help="Enhanced copies of DATA's images, by stem.")
 @click.option("--selector", type=options.PATH, metavar="MODEL", help="A model trained on other plain renders.")
-@click.option("--rule", type=click.Choice(["twin", "paper"], case_sensitive=False), help="[default: twin]")
+@click.option("--rule", type=click.Choice(["twin", "paper", "maniqa"], case_sensitive=False), help="[default: twin]")
 @click.option("--max-drop", type=float, help="How far Dice may fall below the twin's. [default: 0.12]")
 @click.option("--max-new-area", type=float, help="The share of the frame that a new object may cover. [default: 0.005]")
 @click.option("--threshold", "thresholds", multiple=True, metavar="CLASS=DICE", callback=_thresholds, help="For paper.")
+@click.option("--min-quality", type=float, help="For maniqa. [default: the median]")
+@click.option("--maniqa-weights", type=options.PATH, metavar="FILE", help="[default: pyiqa's, from the hub]")
 def gate_command(data: Path, out: Path, images: Path | None, selector: Path | None, **limits: Any) -> None:
     """Judge enhanced frames against DATA's labels, and write OUT/verdicts.csv.
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pipelines.hardware import device
-from pybridge.errors import BridgeError
+from pybridge.errors import BridgeError, MissingWeightsError
 from pybridge.progress import log
 
 FILES = ("config.json", "model.safetensors")
@@ -41,7 +41,7 @@ def weights_folder(name: str, patterns: tuple[str, ...] = FILES) -> Path:
     try:
         return Path(snapshot_download(name, allow_patterns=list(patterns)))
     except Exception as error:  # The hub client passes on those of its HTTP library.
-        raise BridgeError(
+        raise MissingWeightsError(
             f"The weights '{name}' are not a folder, and could not be downloaded ({str(error).splitlines()[0]}). "
             f"On a machine with internet, run `hf download {name} --local-dir FOLDER`, and give FOLDER instead."
         ) from None

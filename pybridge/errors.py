@@ -8,6 +8,10 @@ class BridgeError(Exception):
     """A mistake in the input or the set-up. The message names the file, the cause and the remedy."""
 
 
+class MissingWeightsError(BridgeError):
+    """Pretrained weights cannot be had."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """Return a sentence that offers the closest choice, or lists them when none is close."""
     by_lower = {choice.lower(): choice for choice in choices}

@@ -25,6 +25,7 @@ EXTRAS = {
     ),
     "generative": ("the turbo translator and Real-ESRGAN", ("diffusers", "peft", "spandrel", "lpips")),
     "yolo": ("the YOLO models, under the AGPL", ("ultralytics",)),
+    "maniqa": ("the gate's maniqa rule, for non-commercial use", ("pyiqa",)),
     "onnx": ("export", ("onnxruntime", "onnxscript")),
     "cluster": ("run --scheduler", ("distributed",)),
 }

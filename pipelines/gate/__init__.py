@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from pipelines.gate.quality import Maniqa
 from pipelines.gate.rules import (
     GateSettings,
     Verdict,
@@ -103,6 +104,14 @@ def score_frames(data: Dataset, images: Path, selector: Model) -> Iterator[Frame
     return track(imap(score, predicted()), "Gating", len(data.frames))
 
 
+def with_quality(scores: Sequence[FrameScore], images: Path, maniqa: Maniqa) -> list[FrameScore]:
+    copies = _copies(images)
+    return [
+        score if score.problem else replace(score, quality=maniqa(read_image(copies[name_key(score.image)])))
+        for score in track(scores, "Measuring quality", len(scores))
+    ]
+
+
 def write_scores(folder: Path, scores: Sequence[FrameScore]) -> None:
     write_json(folder / SCORES, {"version": VERSION, "frames": list(map(asdict, scores))})
 
@@ -159,7 +168,9 @@ def gate(
     data = data if isinstance(data, Dataset) else read_dataset(data, need="masks")
     selector, settings = load_model(selector), settings or GateSettings()
     check_thresholds(settings, selector.classes)
+    maniqa = Maniqa(settings.maniqa_weights) if settings.rule == "maniqa" else None
     scores = list(score_frames(for_classes(data, selector.classes), Path(images), selector))
+    scores = with_quality(scores, Path(images), maniqa) if maniqa else scores
     return _conclude([*scores, *(FrameScore("", reason) for reason in data.damaged)], out, settings)
 
 

@@ -11,7 +11,7 @@ from pydantic import Field
 from pipelines.gate.scores import FrameScore, InstanceScore
 from pybridge.errors import BridgeError, suggest
 from pybridge.labels import class_key
-from pybridge.settings import Settings
+from pybridge.settings import LocalPath, Settings
 
 SEEN = 0.5  # An instance whose twin scores lower is one that the selector cannot see.
 SPECK = 0.0005  # Of the frame. Smaller instances have too few pixels for a Dice or an edge to mean anything.
@@ -23,11 +23,13 @@ CALIBRATION_SHARE = 0.1
 
 
 class GateSettings(Settings):
-    rule: Literal["twin", "paper"] = "twin"
+    rule: Literal["twin", "paper", "maniqa"] = "twin"
     max_drop: float = Field(default=0.12, ge=0, le=1)
     max_new_area: float = Field(default=0.005, ge=0, le=1)
     min_edges: float = Field(default=0.15, ge=-1, le=1)
     thresholds: dict[str, Annotated[float, Field(ge=0, le=1)]] = {}  # For `paper`. The rest are calibrated.
+    min_quality: float | None = None  # For `maniqa`. By default, the median.
+    maniqa_weights: LocalPath | None = None  # By default, pyiqa's, from the hub.
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,15 @@ def _paper(score: FrameScore, settings: GateSettings) -> Verdict:
     return Verdict(score, True, "every class reaches its threshold")
 
 
-RULES: dict[str, Callable[[FrameScore, GateSettings], Verdict]] = {"twin": _twin, "paper": _paper}
+def _maniqa(score: FrameScore, settings: GateSettings) -> Verdict:
+    if score.quality is None:
+        raise BridgeError("These scores were made without MANIQA. Gate the images again, with the maniqa rule.")
+    if score.quality < (limit := settings.min_quality or 0):
+        return Verdict(score, False, f"its quality, {score.quality:.3f}, is below {limit:.3f}", "quality")
+    return Verdict(score, True, f"its quality is {score.quality:.3f}")
+
+
+RULES: dict[str, Callable[[FrameScore, GateSettings], Verdict]] = {"twin": _twin, "paper": _paper, "maniqa": _maniqa}
 
 
 def class_means(instances: Iterable[InstanceScore], key: str) -> dict[str, float]:
@@ -86,7 +96,10 @@ def check_thresholds(settings: GateSettings, classes: Sequence[str]) -> None:
 
 
 def calibrated(settings: GateSettings, scores: Sequence[FrameScore]) -> GateSettings:
-    """Give each class that lacks a threshold the Dice that nine in ten of its un-enhanced twins reach."""
+    """Give each class that lacks a threshold the Dice that nine in ten of its un-enhanced twins reach.
+
+    Without a least quality, the better half of the frames passes.
+    """
     twins, given = defaultdict(list), set(map(class_key, settings.thresholds))
     for score in scores:
         for label, dice in class_means(score.instances, "twin_dice").items():
@@ -96,7 +109,9 @@ def calibrated(settings: GateSettings, scores: Sequence[FrameScore]) -> GateSett
         for label, own in twins.items()
         if class_key(label) not in given
     }
-    return settings.model_copy(update={"thresholds": found | settings.thresholds})
+    qualities = [score.quality for score in scores if score.quality is not None]
+    least = float(np.median(qualities)) if qualities and settings.min_quality is None else settings.min_quality
+    return settings.model_copy(update={"thresholds": found | settings.thresholds, "min_quality": least})
 
 
 def require_able_selector(scores: Sequence[FrameScore]) -> None:

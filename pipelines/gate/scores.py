@@ -35,6 +35,7 @@ class FrameScore:
     new_area: float = 0  # The largest object that the selector sees only after enhancement, as a share of the frame.
     change: float = 0  # The mean difference from the twin, in grey levels.
     scene: dict[str, Any] = field(default_factory=dict)
+    quality: float | None = None  # MANIQA's, which is measured only for its own rule.
 
     @staticmethod
     def from_json(row: dict[str, Any]) -> "FrameScore":

@@ -8,7 +8,8 @@ from typing import Any, TypeVar, cast
 
 from pipelines.enhance.applying import ENHANCERS
 from pipelines.enhance.chain import Enhancer, enhanced, write_pictures
-from pipelines.gate import score_frames, write_scores
+from pipelines.gate import read_scores, score_frames, with_quality, write_scores
+from pipelines.gate.quality import Maniqa
 from pipelines.keys import key_of
 from pipelines.loop.folder import RunFolder, stamp_of
 from pipelines.loop.recipe import Recipe
@@ -77,6 +78,11 @@ class Job:
     def enhancers(self) -> list[Enhancer]:
         return warm("enhancers", self.enhancers_key, lambda: [ENHANCERS[name](folder) for name, folder in self.fitted])
 
+    @property
+    def maniqa(self) -> Maniqa:
+        weights = self.recipe.gate.maniqa_weights
+        return warm("maniqa", str(weights), lambda: Maniqa(weights))
+
     def render(self, indexes: list[int]) -> Shard:
         def make(out: Path) -> None:
             engine = warm(
@@ -107,4 +113,15 @@ class Job:
                 out, list(score_frames(Shard(shard.renders).frames(self.recipe.selector.labels), images, model))
             )
 
-        return replace(shard, scores=self.folder.stage("gate", key_of(images.name, selector_key), make))
+        shard = replace(shard, scores=self.folder.stage("gate", key_of(images.name, selector_key), make))
+        return self.measure_quality(shard) if self.recipe.gate.rule == "maniqa" else shard
+
+    def measure_quality(self, shard: Shard) -> Shard:
+        scores, images = shard.scores, shard.enhanced
+        assert scores and images
+
+        def make(out: Path) -> None:
+            write_scores(out, with_quality(read_scores(scores), images, self.maniqa))
+
+        key = key_of(scores.name, self.recipe.gate.maniqa_weights)
+        return replace(shard, scores=self.folder.stage("quality", key, make))

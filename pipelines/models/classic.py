@@ -11,7 +11,7 @@ from torch import Tensor
 from pipelines.models.network import SCRATCH, Network, standardised
 from pipelines.models.settings import Training
 from pipelines.pretrained import weights_folder
-from pybridge.errors import BridgeError, suggest
+from pybridge.errors import BridgeError, MissingWeightsError, suggest
 
 RESNET = "tu-resnet34.a1_in1k"
 
@@ -55,8 +55,8 @@ class Classic(Network):
             )
         try:
             weights = load_file(weights_folder(name := self.settings.weights or str(source)) / "model.safetensors")
-        except BridgeError as error:
-            raise BridgeError(f"{error} {SCRATCH}") from None
+        except MissingWeightsError as error:
+            raise MissingWeightsError(f"{error} {SCRATCH}") from None
         # timm's feature extractors flatten a list of stages, so that stages.0 becomes stages_0.
         weights |= {key.replace(".", "_", 1): value for key, value in weights.items()}
         try:

@@ -19,7 +19,7 @@ from torchvision.ops import batched_nms, box_convert
 
 from pipelines.models.network import SCRATCH, Detection, Network, Sight, as_levels
 from pipelines.models.settings import Training
-from pybridge.errors import BridgeError
+from pybridge.errors import BridgeError, MissingWeightsError
 
 CONFIDENCE, OVERLAP, MAX_DETECTIONS = 0.25, 0.6, 100
 GAINS = {"box": 7.5, "cls": 0.5, "dfl": 1.5}
@@ -59,7 +59,7 @@ class Yolo(Network):
     def _pretrain(self, tasks: Any, path: Path) -> None:
         released = f"{self.settings.model}-seg.pt"
         if not path.is_file() or path.suffix != ".pt":
-            raise BridgeError(
+            raise MissingWeightsError(
                 f"{self.settings.model} needs pretrained weights. Download {released} from "
                 f"github.com/ultralytics/assets/releases and give it as 'weights'. {SCRATCH}"
             )

@@ -1,12 +1,16 @@
 import csv
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+import timm
+import torch
 from handmade import loaded
 
-from pipelines.gate import gate
+from pipelines.gate import gate, read_scores
+from pipelines.gate.quality import Maniqa
 from pipelines.gate.rules import RULES, GateSettings, calibrated, judge, require_able_selector
 from pipelines.gate.scores import score_frame
 from pipelines.models.network import Detection, Sight
@@ -49,11 +53,39 @@ STRICT = {"thresholds": {"tool shaft": 0.6, "Needle": 0.6}}
 
 
 @pytest.mark.parametrize("rule", RULES)
-def test_every_rule_keeps_a_sound_frame_and_names_a_lost_class(rule):
-    settings = GateSettings(rule=rule, **STRICT)
-    assert judge(scored(ALL, ALL), settings).accepted
-    verdict = judge(scored(ALL, [FIRST, SECOND]), settings)
-    assert not verdict.accepted and verdict.reason.startswith("Needle: Dice")
+def test_every_rule_keeps_a_sound_frame_and_says_what_is_wrong_with_another(rule):
+    settings = GateSettings(rule=rule, min_quality=0.5, **STRICT)
+    assert judge(replace(scored(ALL, ALL), quality=0.6), settings).accepted
+    verdict = judge(replace(scored(ALL, [FIRST, SECOND]), quality=0.4), settings)
+    assert not verdict.accepted and verdict.reason.startswith("its quality" if rule == "maniqa" else "Needle: Dice")
+
+
+def test_maniqa_is_pyiqas_network_and_keeps_the_better_half(bridge, finished, easy_frames, tmp_path, monkeypatch):
+    from pyiqa.archs.maniqa_arch import MANIQA
+
+    monkeypatch.setattr("pipelines.gate.quality.CROPS", 1)
+    torch.manual_seed(0)
+    with monkeypatch.context() as offline:
+        offline.setattr("timm.create_model", lambda name, pretrained, create=timm.create_model: create(name))
+        theirs = MANIQA(pretrained=False, test_sample=1).eval()
+    torch.nn.init.constant_(theirs.fc_score[3].bias, 0.5)  # Or the last ReLU may give 0 for every frame.
+    torch.save(theirs.state_dict(), weights := tmp_path / "maniqa.pt")
+    (images := tmp_path / "enhanced").mkdir()
+    expected = []
+    for (name, sample), gain in zip(loaded(easy_frames).items(), (0.2, 3), strict=False):
+        write_png(images / f"{name}.png", pixels := cv2.convertScaleAbs(sample.read(), alpha=gain))
+        with torch.no_grad():
+            expected.append(float(theirs(torch.from_numpy(pixels).permute(2, 0, 1)[None] / 255)))
+    words = ["--images", images, "--selector", finished.folder / "selector"]
+    with pytest.raises(BridgeError, match="hf download chaofengc"):
+        Maniqa(None)
+    assert "Accepted 1 of 16" in bridge(
+        "gate", easy_frames, tmp_path / "out", *words, "--rule", "maniqa", "--maniqa-weights", weights
+    )
+    assert [one.quality for one in read_scores(tmp_path / "out")[:2]] == pytest.approx(expected, abs=0.01)
+    weights.unlink()
+    bridge("gate", easy_frames, tmp_path / "twin", *words)
+    assert "without MANIQA" in bridge("gate", tmp_path / "twin", tmp_path / "no", "--rule", "maniqa", fails=True)
 
 
 def test_pixels_go_to_the_nearest_instance_and_a_miss_scores_zero():
