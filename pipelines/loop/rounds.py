@@ -9,7 +9,6 @@ from pipelines.gate import read_scores
 from pipelines.gate.rules import Verdict, calibrated, judge, require_able_selector
 from pipelines.loop.demand import CANDIDATES, frames_to_request, rate_bounds, steer, tally
 from pipelines.loop.shards import Job, Shard
-from pybridge.parallel import batched
 from pybridge.progress import log
 from pybridge.scene.sampler import sample_layout
 
@@ -52,7 +51,7 @@ def run_rounds(job: Job, mapper: Mapper) -> Rounds:
             indexes = [indexes[place] for place in steer(values, count, rounds.verdicts, loop.target)]
         log.info("Round %d: rendering, enhancing and gating %d frames", len(rounds.counts) + 1, count)
         scores = []
-        for shard in mapper(job.gate, list(batched(indexes, loop.shard))):
+        for shard in mapper(job.gate, job.shards(indexes)):
             assert shard.scores
             rounds.shards.append(shard)
             scores += read_scores(shard.scores)

@@ -1,7 +1,7 @@
 """The work on one shard of frames. It needs only the shared folder, so any process can do it."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -17,6 +17,7 @@ from pipelines.models.model import load_model
 from pybridge.engines import open_engine
 from pybridge.formats import read_dataset
 from pybridge.images import ImageRef, Size
+from pybridge.parallel import batched
 from pybridge.sample import Dataset, Frame
 from pybridge.scene.assets import Assets
 from pybridge.scene.sampler import sample_layout
@@ -57,6 +58,11 @@ class Shard:
         return replace(data, frames=[swapped(frame, self.enhanced) for frame in data.frames]) if self.enhanced else data
 
 
+def gathered(shards: Sequence[Shard], labels: str) -> Dataset:
+    sets = [shard.frames(labels) for shard in shards]
+    return replace(sets[0], frames=[frame for one in sets for frame in one.frames])
+
+
 @dataclass(frozen=True)
 class Job:
     folder: RunFolder
@@ -82,6 +88,9 @@ class Job:
     def maniqa(self) -> Maniqa:
         weights = self.recipe.gate.maniqa_weights
         return warm("maniqa", str(weights), lambda: Maniqa(weights))
+
+    def shards(self, indexes: Iterable[int]) -> list[list[int]]:
+        return list(batched(indexes, self.recipe.loop.shard))
 
     def render(self, indexes: list[int]) -> Shard:
         def make(out: Path) -> None:

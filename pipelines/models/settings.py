@@ -64,6 +64,10 @@ class Training(Settings):
             raise ValueError("'scratch' goes with neither 'weights' nor dinov2")
         return self
 
+    def training(self) -> "Training":
+        """These settings alone, without those that a recipe's section adds."""
+        return Training(**{name: getattr(self, name) for name in Training.model_fields})
+
     def network(self) -> tuple[Any, ...]:
         """Models that agree in this can start from one another's weights."""
         return self.model, self.encoder, self.weights

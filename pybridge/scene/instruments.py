@@ -167,9 +167,18 @@ INSTRUMENTS: dict[str, tuple[str, Callable[[str], Instrument]]] = {
     "needle-driver": ("Needle-Driver", partial(_wristed, jaws.driver, grip=35, collar=11, cheek=3.6)),
     "potts-scissors": ("Potts-Scissors", partial(_wristed, jaws.straight_blades, grip=28, length=9, cheek=3.3)),
     "prograsp-forceps": ("Prograsp-Forceps", partial(_wristed, jaws.prograsp, grip=38, length=11, cheek=3.2)),
-    "fenestrated-bipolar": ("Bipolar-Forceps", partial(_wristed, jaws.bipolar, grip=45, length=8, cheek=2.4, insulated=True)),
-    "maryland-bipolar": ("Bipolar-Forceps", partial(_wristed, jaws.maryland, grip=45, length=8, cheek=2.4, insulated=True)),
+    "fenestrated-bipolar": (
+        "Bipolar-Forceps",
+        partial(_wristed, jaws.bipolar, grip=45, length=8, cheek=2.4, insulated=True),
+    ),
+    "maryland-bipolar": (
+        "Bipolar-Forceps",
+        partial(_wristed, jaws.maryland, grip=45, length=8, cheek=2.4, insulated=True),
+    ),
     "curved-scissors": ("Curved-Scissors", _curved_scissors),
     "vessel-sealer": ("Vessel-Sealer", _vessel_sealer),
-    "grasping-retractor": ("Grasping-Retractor", partial(_wristed, partial(jaws.fenestrated, 40, 2.9, 22), grip=55, collar=32)),
+    "grasping-retractor": (
+        "Grasping-Retractor",
+        partial(_wristed, partial(jaws.fenestrated, 40, 2.9, 22), grip=55, collar=32),
+    ),
 }
