@@ -11,7 +11,6 @@ from torch.nn import functional
 from pipelines.models.network import Network, save_weights, standardised
 from pipelines.models.settings import Training
 from pipelines.pretrained import load_transformer, weights_folder
-from pybridge.files import read_json
 
 ENCODER = "facebook/dinov2-small"
 
@@ -48,9 +47,9 @@ class Dinov2(Network):
 
     def __init__(self, classes: int, settings: Training, stored: Path | None) -> None:
         super().__init__(classes, settings, stored)
-        folder = stored / "encoder" if stored else weights_folder(settings.weights or ENCODER)
-        registers = "num_register_tokens" in read_json(folder / "config.json")
-        self.encoder = load_transformer("Dinov2WithRegistersModel" if registers else "Dinov2Model", folder)
+        self.encoder = load_transformer(
+            "Dinov2Model", stored / "encoder" if stored else weights_folder(settings.weights or ENCODER)
+        )
         self.blocks = list(self.encoder.encoder.layer)
         self.multiple, depth = self.encoder.config.patch_size, len(self.blocks)
         self.taps = sorted({max(depth * share // 4, 1) for share in (2, 3, 4)})
@@ -78,9 +77,8 @@ class Dinov2(Network):
         tapped = fixed if self.first_tuned in self.taps else fixed[:-1]
         if self.first_tuned < len(self.blocks):
             tapped = [*tapped, *self._run(fixed[-1], self.first_tuned, len(self.blocks))]
-        rows, columns = (side // self.multiple for side in images.shape[2:])
-        tokens = torch.cat([self.encoder.layernorm(own[:, -rows * columns :]) for own in tapped], 2)
-        grid = tokens.unflatten(1, (rows, columns)).permute(0, 3, 1, 2)
+        tokens = torch.cat([self.encoder.layernorm(own[:, 1:]) for own in tapped], 2)
+        grid = tokens.unflatten(1, [side // self.multiple for side in images.shape[2:]]).permute(0, 3, 1, 2)
         return self.decoder(standardised(images), grid)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
