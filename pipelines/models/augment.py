@@ -63,6 +63,9 @@ def _restyled(rng: np.random.Generator, image: np.ndarray, strength: float) -> n
     if rng.random() < 0.5:  # Uneven light, and blotches at any scale.
         field = smooth_noise(rng, size_of(image), rng.choice([2, 4, 10]), int(rng.integers(1, 4)))
         image = cv2.multiply(image, cv2.merge([np.exp(0.15 * strength * field)] * 3), dtype=cv2.CV_8U)
+    if rng.random() < 0.25 * strength:  # Some endoscopes leave the edges all but black.
+        x, y = np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in size_of(image)))
+        image = cv2.multiply(image, cv2.merge([np.exp(-rng.uniform(0.3, 1.3) * (x * x + y * y))] * 3), dtype=cv2.CV_8U)
     if (choice := rng.random()) < 0.35 * strength:
         image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.2))
     elif choice < 0.5 * strength:

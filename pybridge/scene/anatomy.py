@@ -26,7 +26,8 @@ _DRAPES = [
     (0.16, 0.17, 0.2),
     (0.55, 0.25, 0.25),
 ]
-BLOOD = (0.40, 0.04, 0.05)
+BLOOD, CLOT = (0.40, 0.04, 0.05), (0.17, 0.02, 0.03)
+RAW, BURNT = (0.56, 0.13, 0.11), (0.14, 0.08, 0.07)
 
 
 def _cells(rng: np.random.Generator, width: float, side: int, stretch: float = 1) -> tuple[np.ndarray, np.ndarray]:
@@ -82,10 +83,18 @@ def tissue(rng: np.random.Generator, relief: float, fat: float, blood: float) ->
     veins = _vessels(rng, int(rng.integers(30, 130))) * ramp(smooth_noise(rng, SIZE, 8, 2), -1.2, 1.0)
     colour = mix(colour, (0.55, 0.11, 0.15), veins * (1 - 0.6 * fatty))
     colour = mix(colour, (0.36, 0.24, 0.42), blur(_vessels(rng, 8), 2.5) * 0.7)
+    # Dissected tissue is raw: ragged strands, with specks that the cautery has burnt.
+    raw = ramp(smooth_noise(rng, SIZE, 4, 4), 2.0 - 2.6 * blood, 2.8 - 2.6 * blood)
+    strands = _cells(rng, rng.uniform(1.6, 3), SIDE, rng.uniform(2, 6))[0]
+    strands = (strands - strands.mean()) / strands.std() + 0.7 * smooth_noise(rng, SIZE, 50, 3)
+    height += 0.22 * raw * strands
+    colour = mix(mix(colour, RAW, 0.75 * raw), FASCIA, 0.6 * raw * ramp(strands, 0.8, 2.5))
+    colour = mix(colour, BURNT, raw * ramp(smooth_noise(rng, SIZE, 45, 3), 1.5, 2.2))
     hollow = blur(height, 5) - height
     colour = mix(colour, (0.58, 0.14, 0.16), 0.55 * ramp(hollow, 0.02, 0.7))
     stains = smooth_noise(rng, SIZE, 14, 6) + 0.35 * (blur(height, 24) - height)
     colour = mix(colour, BLOOD, 0.9 * ramp(stains, 2.7 - 2.6 * blood, 3.6 - 2.6 * blood))
+    colour = mix(colour, CLOT, 0.9 * ramp(stains, 3.8 - 2.6 * blood, 4.6 - 2.6 * blood))
     return blur(height - height.mean(), 1.2), colour * (1 + 0.035 * smooth_noise(rng, SIZE, 60, 4))[..., None]
 
 

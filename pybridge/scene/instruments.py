@@ -14,7 +14,7 @@ import numpy as np
 
 from pybridge.masks import Mask
 from pybridge.scene import jaws
-from pybridge.scene.geometry import Mesh, X, Y, Z, bar, disc, grid_faces, join, lathe, move, surface, tube, turn
+from pybridge.scene.geometry import Mesh, X, Y, Z, bar, disc, grid_faces, join, lathe, surface, tube, turn
 from pybridge.scene.materials import Finish
 
 RADIUS = 4.2
@@ -32,7 +32,7 @@ class Instrument:
     max_pitch: float = 70
     max_yaw: float = 80
     grasps: bool = True
-    covered: bool = False  # A cover hides its wrist. As in the public benchmarks, the cover counts as shaft.
+    covered: bool = False  # A cover hides its wrist. As in EndoVis, the cover counts as shaft.
 
     @cached_property
     def jaw_length(self) -> float:

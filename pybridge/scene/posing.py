@@ -60,7 +60,8 @@ def _reach_in(
 
 
 def _palette(rng: np.random.Generator, spec: ToolsSpec) -> np.ndarray:
-    return sample_palette(rng, spec.variation, rng.uniform(*spec.wear), rng.uniform(*spec.blood))
+    blood = float(np.interp(rng.random() ** 2, (0, 1), spec.blood))  # Most are nearly clean.
+    return sample_palette(rng, spec.variation, rng.uniform(*spec.wear), blood)
 
 
 def add_tool(

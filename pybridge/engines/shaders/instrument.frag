@@ -24,7 +24,7 @@ void main() {
     // Blood gathers towards the tip.
     float stain = smoothstep(0.0, 0.22, blots.a + 0.25 * blots.b + 0.55 * v_surface.z - 0.36 + 0.002 * min(v_local.z, 0.0));
     vec3 albedo = v_colour.rgb * max(1.0 + streakiness * (1.3 * streaks.b + 0.8 * blots.a), 0.1);
-    albedo = mix(albedo, vec3(0.5, 0.06, 0.045) * (albedo + 0.06), 0.9 * stain);
+    albedo = mix(albedo, vec3(0.42, 0.035, 0.03) * (albedo + 0.12), 0.96 * stain);
     float metallic = v_colour.a * (1.0 - 0.5 * stain);
 
     // Machining and fibres draw highlights out along the instrument.
