@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pipelines.hardware import device
 from pybridge.errors import BridgeError, MissingWeightsError
 from pybridge.progress import log
 
@@ -53,8 +52,7 @@ def load_transformer(kind: str, folder: Path) -> Any:
 
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()
-    attention = "eager" if device().type == "cpu" else "sdpa"  # The fused kernel is the slower one on a CPU.
-    options = {"local_files_only": True, "attn_implementation": attention, "output_loading_info": True}
+    options = {"local_files_only": True, "output_loading_info": True}
     try:
         model, report = getattr(transformers, kind).from_pretrained(folder, **options)
         if not (report["missing_keys"] or report["mismatched_keys"]):  # It would only warn, and leave those random.

@@ -8,6 +8,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pipelines.hardware import device
 from pipelines.models.network import Network, save_weights, standardised
 from pipelines.models.settings import Training
 from pipelines.pretrained import load_transformer, weights_folder
@@ -42,6 +43,14 @@ def _beside(coarse: Tensor, fine: Tensor) -> Tensor:
     return torch.cat([functional.interpolate(coarse, fine.shape[2:], mode="bilinear").to(fine.dtype), fine], 1)
 
 
+def _attention_by_image(
+    _module: nn.Module, queries: Tensor, keys: Tensor, values: Tensor, _mask: None, scaling: float, **_: Any
+) -> tuple[Tensor, None]:
+    """On a CPU this beats the fused kernel, since one image's attention stays in the cache."""
+    triples = zip(queries * scaling, keys, values, strict=True)
+    return torch.stack([((query @ key.mT).softmax(-1) @ value).transpose(0, 1) for query, key, value in triples]), None
+
+
 class Dinov2(Network):
     has_fixed_layers = True
 
@@ -50,6 +59,11 @@ class Dinov2(Network):
         self.encoder = load_transformer(
             "Dinov2Model", stored / "encoder" if stored else weights_folder(settings.weights or ENCODER)
         )
+        if device().type == "cpu":
+            from transformers import AttentionInterface
+
+            AttentionInterface.register("by_image", _attention_by_image)
+            self.encoder.set_attn_implementation("by_image")
         self.blocks = list(self.encoder.encoder.layer)
         self.multiple, depth = self.encoder.config.patch_size, len(self.blocks)
         self.taps = sorted({max(depth * share // 4, 1) for share in (2, 3, 4)})
