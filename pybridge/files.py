@@ -108,11 +108,16 @@ def check_version(stored: Any, known: int, path: Path) -> None:
         raise BridgeError(f"{path}: format {stored} is not one that this release reads. Upgrade surgibridge.")
 
 
-def write_json(path: Path, content: Any) -> None:
-    """Write by rename, so that a reader sees the old file or the new one and never half."""
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", "utf-8", "backslashreplace")
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a file to write, and then rename it, so that a reader sees the old file or the new one and never half."""
+    yield (partial := path.with_name(f".{path.name}.partial"))
     partial.replace(path)
+
+
+def write_json(path: Path, content: Any) -> None:
+    with replacing(path) as partial:
+        partial.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", "utf-8", "backslashreplace")
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

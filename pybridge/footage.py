@@ -14,7 +14,7 @@ from pybridge.files import PathLike, walk
 from pybridge.formats.reading import name_key, unique_stems
 from pybridge.images import Size, digest, is_image, read_image, resize, shrink_to, size_of
 from pybridge.parallel import imap
-from pybridge.progress import log, track
+from pybridge.progress import track, warn_skipped
 
 BLACK = 22  # Video black is 16, and compression adds noise.
 MIN_CONTRAST = 4.0  # A frame whose grey levels spread less than this is blank.
@@ -136,8 +136,7 @@ def sample_footage(path: PathLike, count: int, width: int) -> Footage:
         raise BridgeError(
             f"{path} holds no usable frame. {problems[0] if problems else 'All are blank, or are masks.'}"
         )
-    for problem in sorted(set(problems)):
-        log.warning("Skipped %s", problem)
+    warn_skipped(sorted(set(problems)))
     frames = []
     for (_, shape), own in sources.items():  # A source with few frames goes by all the others of its size.
         alike = (

@@ -12,6 +12,11 @@ log = logging.getLogger("surgibridge")
 SECONDS_BETWEEN_LINES = 30
 
 
+def warn_skipped(reasons: Iterable[str]) -> None:
+    for reason in reasons:
+        log.warning("Skipped %s", reason)
+
+
 def track(items: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
     if log.isEnabledFor(logging.INFO) and sys.stderr.isatty():
         import rich.console

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from pipelines.hardware import device
 from pybridge.errors import BridgeError
+from pybridge.files import replacing
 from pybridge.progress import track
 
 SECONDS_BETWEEN_SAVES = 120
@@ -88,11 +89,8 @@ def run_contest(
             show(len(losses))
         if time.monotonic() - saved > SECONDS_BETWEEN_SAVES or len(losses) == steps:
             optimizers = {name: optimizer.state_dict() for name, optimizer in contest.optimizers.items()}
-            torch.save(
-                {"weights": contest.progress(), "losses": losses} | optimizers,
-                partial := checkpoint.with_suffix(".partial"),
-            )
-            partial.replace(checkpoint)
+            with replacing(checkpoint) as partial:
+                torch.save({"weights": contest.progress(), "losses": losses} | optimizers, partial)
             saved = time.monotonic()
     return losses
 

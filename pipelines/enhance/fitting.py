@@ -26,7 +26,7 @@ from pybridge.formats import read_dataset
 from pybridge.formats.manifest import write_notice
 from pybridge.images import digest, resize, size_like, size_of, write_png
 from pybridge.pictures import sheet
-from pybridge.progress import log
+from pybridge.progress import log, warn_skipped
 from pybridge.sample import Dataset
 
 MAX_FRAMES = 1000  # Of each kind. They are held in memory at the working size.
@@ -57,8 +57,7 @@ def fit(
     smalls = [shrunk(picture, settings.side) for picture in enhanced(data, before, seed, skipped)]
     if not smalls:
         raise BridgeError(f"No render can be read. {skipped[0]}")
-    for reason in skipped:
-        log.warning("Skipped %s", reason)
+    warn_skipped(skipped)
     key = key_of(settings, seed, footage.digests, [digest(small.pixels) for small in smalls])
     with locked(out):
         if (out / CARD).exists():

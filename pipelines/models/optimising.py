@@ -14,6 +14,7 @@ from pipelines.hardware import device, fast_numbers
 from pipelines.models.model import Model
 from pipelines.models.pool import Dealer
 from pybridge.errors import BridgeError
+from pybridge.files import replacing
 from pybridge.progress import log, track
 
 POOL_BATCHES = 48  # How many batches of augmented frames are held and shuffled at a time.
@@ -95,8 +96,8 @@ def optimise(
                     "rng": dealer.rng.bit_generator.state,
                     "waiting": dealer.waiting,
                 }
-                torch.save(state, partial := checkpoint.with_suffix(".partial"))
-                partial.replace(checkpoint)
+                with replacing(checkpoint) as partial:
+                    torch.save(state, partial)
                 saved = time.monotonic()
 
     remaining = range(len(losses), steps)

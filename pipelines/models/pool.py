@@ -14,7 +14,7 @@ from pybridge.errors import BridgeError
 from pybridge.footage import content_box
 from pybridge.images import Size, digest, resize
 from pybridge.parallel import batched, imap
-from pybridge.progress import log
+from pybridge.progress import warn_skipped
 from pybridge.sample import Dataset, Frame, Sample
 
 CACHE_BYTES = 10**9  # Of decoded frames. Any further ones are read again each time.
@@ -55,8 +55,7 @@ def read_examples(data: Dataset, side: int, room: int = CACHE_BYTES) -> list[Exa
         examples.append(example if room > 0 else replace(example, cached=None))
     if not any(example.labelled for example in examples):
         raise BridgeError(" ".join(["There is no training frame with a mask.", *skipped[:1]]))
-    for reason in skipped:
-        log.warning("Skipped %s", reason)
+    warn_skipped(skipped)
     return examples
 
 
