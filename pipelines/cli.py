@@ -26,7 +26,7 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
 @click.option("--scheduler", metavar="ADDRESS", help="A Dask cluster that shares the run's folder.")
 @options.unity
 def run_command(recipe: str, **settings: Any) -> None:
-    """Render, enhance, gate and train. RECIPE is quick, standard or a YAML file."""
+    """Render, enhance, gate and train. RECIPE is quick, standard, paper or a YAML file."""
     from pipelines.loop.run import run
 
     click.echo(outcome := run(recipe, **settings))

@@ -66,6 +66,8 @@ def load_settings(kind: type[S], source: PathLike, presets: Path, default: str) 
     path = (isinstance(source, str) and preset(source)) or Path(source)
     if not path.is_file():
         raise BridgeError(f"'{source}' is neither a file nor a preset. {suggest(str(source), known)}")
+    if path in known.values():  # The files that a preset names are the user's.
+        return validate(kind, content(path), path.stem)
     return validate(kind, content(path), str(path), path.parent)
 
 

@@ -37,14 +37,15 @@ def browser():
     program = needed(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
     quiet = ["--disable-background-networking", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
 
-    def visit(path, script):
+    def visit(path, script, images=True):
         """Return what a script makes of a page, having checked that the page is whole and loads nothing else."""
         with sync_playwright() as driver:
             page, requests = driver.chromium.launch(executable_path=program, args=quiet).new_page(), []
             page.on("request", lambda request: requests.append(request.url))
             page.goto(path.as_uri())
             assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
-            assert page.evaluate("document.images.length && [...document.images].every(image => image.naturalWidth)")
+            widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+            assert bool(widths) == images and all(widths)
             assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
             return page.evaluate(script)
 

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from pipelines.enhance.settings import Translation
-from pipelines.loop.recipe import PRESETS, load_recipe
+from pipelines.loop.recipe import load_recipe
 from pipelines.models.settings import Training
 from pybridge.generate import generate
 
@@ -51,7 +51,7 @@ def test_settings_files(tmp_path):
     assert load_recipe(path).scene.tissue.setting == "bench"
     assert Translation(**yaml.safe_load(*blocks("yaml translator"))).side == 243
     assert Training(**yaml.safe_load(*blocks("yaml training"))).minutes == 30
-    assert [load_recipe(own.stem).loop.target for own in sorted(PRESETS.iterdir())] == [450, 1800]
+    assert load_recipe("standard").loop.target > load_recipe("quick").loop.target == 450
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

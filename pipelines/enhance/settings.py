@@ -1,11 +1,13 @@
 """How a learnt enhancer is fitted and applied."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from pipelines.models.settings import Pretrained
 from pybridge.settings import LocalPath, Settings
+
+_RELEASES = "Download RealESRGAN_x2plus.pth from github.com/xinntao/Real-ESRGAN/releases."
 
 # What differs from `compact` unless it is given. These are CycleGAN-Turbo's published values, at 320x184.
 _TURBO = {
@@ -16,6 +18,13 @@ _TURBO = {
     "learning_rate": 5e-6,
     "critic": "openai/clip-vit-base-patch32",
 }
+
+
+def _released(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError(f"there is no file '{value}'. {_RELEASES}") from None
 
 
 class TurboSettings(Settings):
@@ -30,7 +39,7 @@ class TurboSettings(Settings):
 
 
 class EsrganSettings(Settings):
-    weights: LocalPath | None = None
+    weights: Annotated[LocalPath, WrapValidator(_released)] | None = None
     critic: LocalPath | None = None  # The released discriminator, to fine-tune from.
     perceptual: Pretrained = "timm/vgg19.tv_in1k"
     steps: int = Field(default=0, ge=0)  # Of fine-tuning on the renders.
@@ -60,9 +69,7 @@ class Translation(Settings):
     @model_validator(mode="after")
     def _complete(self) -> Self:
         if self.upscaler == "real-esrgan" and not self.esrgan.weights:
-            raise ValueError(
-                "real-esrgan needs esrgan.weights, such as RealESRGAN_x2plus.pth from that project's releases"
-            )
+            raise ValueError(f"real-esrgan needs esrgan.weights. {_RELEASES}")
         if self.turbo.upstream and self.translator != "turbo":
             raise ValueError("turbo.upstream is given, so set translator to turbo")
         return self

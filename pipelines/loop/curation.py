@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from pipelines.enhance.backgrounds import cut_backgrounds
@@ -25,7 +26,7 @@ class Curated:
     rounds: Rounds
     derived_from: list[str]  # Digests of the real frames that the enhancers learnt from.
 
-    @property
+    @cached_property
     def accepted(self) -> set[str]:
         return {verdict.score.image for verdict in self.rounds.verdicts if verdict.accepted}
 

@@ -1,9 +1,9 @@
 """The recipe: every setting of a run."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from pipelines.enhance.settings import Translation
 from pipelines.gate.rules import GateSettings
@@ -37,11 +37,18 @@ class SelectorSettings(Training):
 
 class LoopSettings(Settings):
     target: int = Field(default=500, ge=1, le=1_000_000)  # Accepted frames.
+    min_frames: int = Field(default=0, ge=0, le=1_000_000)  # So many are gated even if fewer reach the target.
     max_frames: int | None = Field(default=None, ge=1)  # By default, ten times the target.
     max_rounds: int = Field(default=8, ge=1)
     max_minutes: float | None = Field(default=None, gt=0)
     shard: int = Field(default=100, ge=1, le=10_000)  # Frames in one piece of work that can be restarted or handed out.
     steer: bool = True
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.min_frames > (self.max_frames or self.min_frames):
+            raise ValueError("min_frames is above max_frames")
+        return self
 
 
 class FinalSettings(Training):

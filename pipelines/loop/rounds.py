@@ -34,17 +34,21 @@ class Rounds:
 
 def run_rounds(job: Job, mapper: Mapper) -> Rounds:
     loop, limits, start = job.recipe.loop, job.recipe.gate, time.monotonic()
-    rounds, budget, cursor = Rounds(loop.target), loop.max_frames or 10 * loop.target, FIRST_CANDIDATE
-    while rounds.accepted < loop.target:
-        tried = len(rounds.verdicts)
+    rounds, budget, cursor = (
+        Rounds(loop.target),
+        loop.max_frames or max(10 * loop.target, loop.min_frames),
+        FIRST_CANDIDATE,
+    )
+    while (tried := len(rounds.verdicts)) < loop.min_frames or rounds.accepted < loop.target:
         if cause := _spent(job, rounds, budget, (time.monotonic() - start) / 60):
             rounds.shortfall = (
                 f"Only {rounds.accepted} of {loop.target} frames were accepted: {cause}. {_blame(job, rounds)}"
+                if rounds.accepted < loop.target
+                else f"Only {tried} of {loop.min_frames} frames (loop.min_frames) were gated: {cause}."
             )
             break
-        count = min(
-            frames_to_request(loop.target, rounds.accepted, tried), budget - tried, budget if tried else FIRST_ROUND
-        )
+        wanted = max(frames_to_request(loop.target, rounds.accepted, tried), loop.min_frames - tried)
+        count = min(wanted, budget - tried, budget if tried else FIRST_ROUND)
         indexes = list(range(cursor, cursor := cursor + count * (CANDIDATES if tried and loop.steer else 1)))
         if len(indexes) > count:
             values = [sample_layout(job.assets, job.size, index).values for index in indexes]

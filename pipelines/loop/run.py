@@ -13,6 +13,7 @@ from pipelines.loop.outcome import Outcome
 from pipelines.loop.recipe import DEFAULT_RECIPE, Recipe
 from pipelines.loop.setup import Setup, changed_recipe, set_up
 from pipelines.loop.shards import cool, gathered
+from pipelines.models.network import new_network
 from pipelines.models.training import train
 from pipelines.report import write_report
 from pybridge.convert import write_dataset
@@ -41,13 +42,17 @@ def run(
     Check `Outcome.shortfall`: a run that missed its target still trains on what it has.
     """
     with set_up(changed_recipe(recipe, seed, engine, unity), out, real, test, scheduler) as setup:
+        job = setup.job
+        if not (job.folder.root / "model").exists():  # Missing weights are better found now than in an hour.
+            for settings in (job.recipe.selector, job.recipe.train):
+                new_network(2, settings, None)
         outcome = _finish(setup, curate(setup))
         if setup.test:
             log.info("Scoring on the test frames")
             outcome = replace(outcome, test=evaluate(outcome.model, setup.test))
         write_verdicts(outcome.folder / "verdicts.csv", outcome.rounds.verdicts)
         write_report(outcome.folder / "report.html", outcome)
-        setup.job.folder.record(outcome.as_json())
+        job.folder.record(outcome.as_json())
     return outcome
 
 

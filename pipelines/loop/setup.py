@@ -90,7 +90,7 @@ def _test_set(source: PathLike, classes: list[str], footage: Footage | None) -> 
 
 
 def _check_disk(root: Path, recipe: Recipe, size: Size) -> None:
-    frames = recipe.selector.frames + recipe.held_out + 2 * recipe.loop.target
+    frames = recipe.selector.frames + recipe.held_out + max(2 * recipe.loop.target, recipe.loop.min_frames)
     needed = frames * size[0] * size[1] * BYTES_PER_PIXEL + MODEL_BYTES
     free = shutil.disk_usage(root).free + sum(file.stat().st_size for file in root.rglob("*") if file.is_file())
     if needed > free:

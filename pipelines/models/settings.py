@@ -18,7 +18,7 @@ MODELS = {
 }
 
 
-def _model(name: str) -> str:
+def model_name(name: str) -> str:
     if (found := name.lower().replace("_", "-").removesuffix("-seg")) not in MODELS:
         raise ValueError(f"there is no model '{name}'. {suggest(name, MODELS)}")
     return found
@@ -33,7 +33,7 @@ Pretrained = Annotated[str, AfterValidator(_name_or_path)]
 
 
 class Training(Settings):
-    model: Annotated[str, AfterValidator(_model)] = "dinov2"
+    model: Annotated[str, AfterValidator(model_name)] = "dinov2"
     encoder: str | None = None  # Any of segmentation-models-pytorch's, for its models.
     weights: Pretrained | None = None  # A hub name or a path. By default, the encoder's own.
     scratch: bool = False  # Start from random weights.

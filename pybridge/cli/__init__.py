@@ -21,6 +21,7 @@ COMMANDS = {
     "predict": ("pipelines.cli", "Segment images or a video."),
     "evaluate": ("pipelines.cli", "Score a model against labelled frames."),
     "export": ("pipelines.cli", "Write a model as ONNX."),
+    "study": ("pipelines.studies.cli", "Repeat the papers' experiments on your own data."),
     "unity": ("pybridge.cli.unity", "Export to, build and check the Unity project."),
     "doctor": ("pybridge.cli.doctor", "Say what is installed, what is missing and how to get it."),
 }

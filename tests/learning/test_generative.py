@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+import yaml
 from handmade import loaded
 from PIL import Image
 from safetensors.torch import load_file, save_file
@@ -19,11 +20,14 @@ from pipelines.enhance import fitting
 from pipelines.enhance.applying import apply
 from pipelines.enhance.learnt import LearntEnhancer
 from pipelines.enhance.settings import Translation, TurboSettings
-from pipelines.enhance.translators import new_translator, turbo
+from pipelines.enhance.translators import MULTIPLE, new_translator, turbo
 from pipelines.enhance.upscalers import esrgan
 from pipelines.enhance.upscalers.tuning import UNetCritic
+from pipelines.loop.recipe import load_recipe
+from pipelines.models.model import History, Model, load_model
+from pipelines.models.settings import Training
 from pybridge.errors import BridgeError
-from pybridge.images import read_image
+from pybridge.images import read_image, size_like
 
 
 def vae_of(widths, **rest):
@@ -222,6 +226,39 @@ def test_esrgan_is_tuned_saved_and_applied(kind, vgg, resnet, easy_frames, tmp_p
     path.unlink()
     apply(out, easy_frames, tmp_path / "out")
     assert {read_image(file).shape for file in tmp_path.glob("out/*.png")} == {(120, 160, 3)}
+
+
+def test_the_paper_recipe_runs_turned_down(bridge, tiny_turbo, vgg, easy_frames, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "Download RealESRGAN_x2plus.pth" in bridge("run", "paper", "--out", "run", fails=True)
+    torch.save({"params": esrgan.upstream_keys(NETWORKS["rrdb"]().state_dict())}, "RealESRGAN_x2plus.pth")
+    assert "Download yolo11m-seg.pt" in bridge("run", "paper", "--out", "run", "--real", easy_frames, fails=True)
+    released = Model(["a"], Training(model="yolo11m", scratch=True), History()).network.net
+    del released.args
+    torch.save({"model": released}, "yolo11m-seg.pt")
+    full = load_recipe("paper")
+    assert (full.size, full.selector.frames, full.loop.min_frames) == ((1920, 1080), 1000, 4000)
+    assert size_like(full.size, full.translator.side, MULTIPLE) == (320, 184)
+
+    # Networks that start at random learn nothing in so few steps, and would be refused for it.
+    monkeypatch.setattr(fitting, "collapse", lambda *_: "")
+    monkeypatch.setattr("pipelines.gate.rules.MIN_SELECTOR_DICE", 0)
+    small = {"side": 64, "epochs": 1, "batch": 2}
+    changes = {
+        "extends": "paper",
+        "size": "96x54",
+        "selector": small | {"frames": 4},
+        "translator": tiny_turbo | {"steps": 1, "esrgan": {"perceptual": vgg, "steps": 1, "batch": 1, "crop": 32}},
+        "loop": {"target": 1, "min_frames": 4, "max_frames": 4},
+        "train": small,
+        "held_out": 2,
+    }
+    (tmp_path / "small.yaml").write_text(yaml.safe_dump(changes))
+    assert "accepted 4 of 4" in bridge("run", "small.yaml", "--out", "run", "--real", easy_frames)
+    model = load_model("run/model")
+    assert model.settings.model == "yolo11m" and {"Cut", "Tissue"} < set(model.classes)
+    assert "its threshold" in (tmp_path / "run/verdicts.csv").read_text()
+    assert list(tmp_path.glob("run/work/translator-*/upscaler.pth"))
 
 
 def test_tiles_leave_no_seam(monkeypatch):

@@ -2,4 +2,4 @@
 selector: {frames: 600, steps: 450}
 translator: {steps: 500}
 loop: {target: 450}
-train: {steps: 800}
+train: {steps: 600}

@@ -1,7 +1,7 @@
-# Four times the frames and steps of quick.
+# About half an hour on two CPU cores: twice the frames and steps of quick, and a model that sees more pixels.
+side: 440
 footage: {frames: 960}
-selector: {frames: 2400, steps: 1800}
-translator: {steps: 2000}
-loop: {target: 1800}
-train: {steps: 3200}
-held_out: 200
+selector: {frames: 1300, steps: 500}
+translator: {steps: 500}
+loop: {target: 800}
+train: {steps: 1200, side: 364}

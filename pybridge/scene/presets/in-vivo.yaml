@@ -1,4 +1,4 @@
-# Inside the body: close, cluttered and dark. Keys that are left out have the defaults in docs/scenes.md.
+# Inside the body: close, cluttered and dark. docs/scenes.md has every value.
 light: {brightness: [0.35, 1.15], focus: [0.5, 6], warmth: [-0.2, 0.35]}
 tissue: {blood: [0.1, 1]}
 needle: {chance: 0.55, thickness: [0.6, 1.2]}
