@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/gate.py SELECTOR [FRAMES]
 The plain loop predicts frame by frame in float32 and compares full-size masks pair by pair. It is timed on the
-twin rule's two predictions a frame, and on the paper's one.
+twin rule's two predictions a frame, and on the paper's one, over ten times FRAMES.
 """
 
 import sys
@@ -48,23 +48,20 @@ def main(selector: str, frames: int) -> None:
         solo, images, many = (Path(folder, name) for name in ("solo", "images", "many"))
         timed(BRIDGE, "generate", solo, "--frames", frames, "--seed", 4242)
         timed(BRIDGE, "enhance", "apply", "optics", solo, images)
-        ours = timed(BRIDGE, "gate", solo, Path(folder, "out"), "--images", images, "--selector", selector)
-        print(f"{frames} frames: {frames / ours.seconds:.2f} frames/s, {ours.megabytes:.0f} MB", flush=True)
-        for predictions in (2, 1):
-            theirs = timed(sys.executable, __file__, "--plain", selector, solo, images, predictions)
-            rate, ratio = frames / theirs.seconds, theirs.seconds / ours.seconds
-            print(f"plain loop, {predictions} predictions: {rate:.2f} frames/s; ours is {ratio:.1f} times", flush=True)
         for image in list(images.glob("*.png")):
             for copy in range(2, 11):  # The stems that repeated frames get.
                 image.with_stem(f"{image.stem}_{copy}").hardlink_to(image)
-        ours = timed(
-            BRIDGE, "gate", tenfold(solo, many), Path(folder, "more"), "--images", images, "--selector", selector
-        )
-        print(f"{10 * frames} frames: {10 * frames / ours.seconds:.2f} frames/s, {ours.megabytes:.0f} MB")
+        for count, data in ((frames, solo), (10 * frames, tenfold(solo, many))):
+            ours = timed(BRIDGE, "gate", data, Path(folder, str(count)), "--images", images, "--selector", selector)
+            print(f"{count} frames: {count / ours.seconds:.2f} frames/s, {ours.megabytes:.0f} MB", flush=True)
+        for predictions in (2, 1):
+            theirs = timed(sys.executable, __file__, "--plain", selector, many, images, predictions)
+            rate, ratio = count / theirs.seconds, theirs.seconds / ours.seconds
+            print(f"plain loop, {predictions} predictions: {rate:.2f} frames/s; ours is {ratio:.2f} times", flush=True)
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "--plain":
         plain(*sys.argv[2:])
     else:
-        main(sys.argv[1], int(sys.argv[2]) if len(sys.argv) > 2 else 40)
+        main(sys.argv[1], int(sys.argv[2]) if len(sys.argv) > 2 else 16)

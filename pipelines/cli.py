@@ -19,12 +19,8 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
 @click.command()
 @click.argument("recipe", default="quick")
 @click.option("--out", required=True, type=options.PATH, metavar="RUN", help="A new folder, or a run to go on with.")
-@click.option("--real", type=options.PATH, metavar="FOLDER_OR_VIDEO", help="Unlabelled footage.")
 @click.option("--test", type=options.PATH, metavar="DATA", help="Labelled frames, used for the final score alone.")
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="[default: the recipe's]")
-@click.option("--engine", type=options.ENGINE, help="[default: the recipe's]")
-@click.option("--scheduler", metavar="ADDRESS", help="A Dask cluster that shares the run's folder.")
-@options.unity
+@options.loop
 def run_command(recipe: str, **settings: Any) -> None:
     """Render, enhance, gate and train. RECIPE is quick, standard, paper or a YAML file."""
     from pipelines.loop.run import run

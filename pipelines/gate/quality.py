@@ -1,6 +1,5 @@
 """MANIQA, a perceptual quality score that knows nothing of the labels. The paper compares its gate with it."""
 
-import pickle
 from pathlib import Path
 from unittest.mock import patch
 
@@ -29,7 +28,7 @@ class Maniqa:
         try:
             stored = torch.load(path, "cpu", weights_only=True)
             self.network.load_state_dict({key.removeprefix("module."): value for key, value in stored.items()})
-        except (RuntimeError, pickle.UnpicklingError, EOFError, AttributeError):
+        except Exception:  # What a foreign file raises depends on its first bytes.
             raise BridgeError(f"{path} does not hold MANIQA's weights. Give {CHECKPOINT} of {REPOSITORY}.") from None
 
     def __call__(self, pixels: np.ndarray) -> float:

@@ -13,6 +13,7 @@ from pipelines.loop.rounds import Rounds, run_rounds
 from pipelines.loop.setup import Setup
 from pipelines.loop.shards import Job, Shard, gathered
 from pipelines.models.model import load_model
+from pipelines.models.network import new_network
 from pipelines.models.training import train
 from pybridge.footage import Footage
 from pybridge.progress import log
@@ -40,14 +41,20 @@ class Curated:
         )
 
 
-def curate(setup: Setup) -> Curated:
+def curate(setup: Setup, as_guest: bool = False) -> Curated:
+    """A guest in a run's folder uses its selector if that is the right one, and never replaces it."""
     job, footage, recipe = setup.job, setup.footage, setup.job.recipe
+    key = key_of(job.scene_key, recipe.selector)
+    if stamp_of(job.folder.root / "selector").get("key") != key:  # Missing weights are better found now.
+        new_network(2, recipe.selector, None)
+        if recipe.gate.rule == "maniqa":
+            job.maniqa  # noqa: B018 (this loads it)
     log.info("Rendering %d frames at %dx%d for the selector", recipe.selector.frames, *job.size)
     plain = list(setup.mapper(job.render, job.shards(range(recipe.selector.frames))))
     log.info("Training the selector")
-    selector = job.folder.result(
+    selector = (job.folder.borrowed if as_guest else job.folder.result)(
         "selector",
-        key_of(job.scene_key, recipe.selector),
+        key,
         lambda out: train(gathered(plain, recipe.selector.labels), out, recipe.selector.training(), seed=recipe.seed),
     )
     job = replace(job, selector=selector)

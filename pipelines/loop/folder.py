@@ -53,6 +53,10 @@ class RunFolder:
             made.rename(path)
         return path
 
+    def borrowed(self, name: str, key: str, make: Callable[[Path], object]) -> Path:
+        """Like `result`, but what is at the fixed name stays there."""
+        return path if stamp_of(path := self.root / name).get("key") == key else self.stage(name, key, make)
+
     def resumable(self, name: str, key: str, make: Callable[[Path], object]) -> Path:
         """Like `stage`, for work that keeps checkpoints of its own and so must find its folder again."""
         if not stamp_of(path := self.root / "work" / f"{name}-{key}"):

@@ -81,7 +81,8 @@ def _spent(job: Job, rounds: Rounds, budget: int, minutes: float) -> str:
         return f"the budget of {loop.max_rounds} rounds (loop.max_rounds) is spent"
     if loop.max_minutes and minutes > loop.max_minutes:
         return f"the budget of {loop.max_minutes:g} minutes (loop.max_minutes) is spent"
-    if rate_bounds(rounds.accepted, tried, SURE)[1] * (budget - tried) < loop.target - rounds.accepted:
+    at_best = rounds.accepted + rate_bounds(rounds.accepted, tried, SURE)[1] * (budget - tried)
+    if at_best < loop.target and (tried >= loop.min_frames or not rounds.accepted):
         return f"at {rounds.accepted / tried:.0%} acceptance, {budget} frames (loop.max_frames) cannot be enough"
     return ""
 

@@ -44,8 +44,7 @@ def run(
     with set_up(changed_recipe(recipe, seed, engine, unity), out, real, test, scheduler) as setup:
         job = setup.job
         if not (job.folder.root / "model").exists():  # Missing weights are better found now than in an hour.
-            for settings in (job.recipe.selector, job.recipe.train):
-                new_network(2, settings, None)
+            new_network(2, job.recipe.train, None)
         outcome = _finish(setup, curate(setup))
         if setup.test:
             log.info("Scoring on the test frames")

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from pybridge.cli import options
+from pybridge.errors import BridgeError
 
 SUMMARIES = {
     "curation": "Train on plain, enhanced and accepted frames: M1 to M6.",
@@ -35,15 +36,16 @@ def _shared(command: Callable[..., None]) -> Callable[..., None]:
 
 def _show(findings: Any, out: Path) -> None:
     click.echo(f"{findings}\nWrote {out / 'studies' / findings.name}.html and .csv")
+    if findings.shortfall:
+        raise BridgeError(findings.shortfall)
 
 
 def _add(name: str, summary: str) -> None:
     @study_command.command(name, help=f"{summary} RECIPE is as for bridge run.", short_help=summary)
     @click.argument("recipe", default="quick")
     @_shared
-    @click.option("--real", type=options.PATH, metavar="FOLDER_OR_VIDEO", help="Unlabelled footage.")
     @click.option("--arm", "arms", multiple=True, metavar="NAME", help="Run only these. [default: all]")
-    @click.option("--scheduler", metavar="ADDRESS", help="A Dask cluster that shares the run's folder.")
+    @options.loop
     def command(recipe: str, **settings: Any) -> None:
         from pipelines.studies.running import study
 

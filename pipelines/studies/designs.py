@@ -11,7 +11,7 @@ from pipelines.gate.rules import GateSettings, calibrated, judge
 from pipelines.keys import key_of
 from pipelines.loop.curation import Curated
 from pipelines.studies.arms import Arm, Phase
-from pybridge.errors import MissingWeightsError
+from pybridge.errors import BridgeError, MissingWeightsError
 from pybridge.install import install_line
 from pybridge.parallel import batched
 
@@ -74,6 +74,10 @@ def _filters(curated: Curated, wanted: Sequence[str]) -> Iterator[Arm]:
     limits, rng = _limits(curated), np.random.default_rng(curated.job.recipe.seed)
     kept = {rule: _passing(curated, limits.model_copy(update={"rule": rule})) for rule in ("twin", "paper")}
     count, order = min(map(len, kept.values())), rng.permutation(_enhanced(curated)).tolist()
+    if not count:
+        raise BridgeError(
+            f"The {min(kept, key=lambda rule: len(kept[rule]))} rule accepts no frame. Loosen its limits."
+        )
     for rule, names in zip(kept, map(set, kept.values()), strict=True):
         chosen = [name for name in order if name in names][:count]
         yield _with_plain(curated, rule, f"{count} of the {len(names)} that the {rule} rule accepts", chosen)

@@ -40,7 +40,14 @@ class Findings:
     name: str
     question: str
     rows: list[Row]
-    synthetic: bool  # The test frames are.
+    notes: list[str]  # What it was run on.
+    shortfall: str = ""  # Why the loop missed its target.
+
+    @property
+    def remarks(self) -> list[str]:
+        arms = unique(f"{row.arm}: {row.about}" for row in self.rows if row.about)
+        unknown = ", ".join(unique(name for row in self.rows for name in row.unknown))
+        return [*arms, *self.notes, *[f"Not scored, since the models do not know them: {unknown}"] * bool(unknown)]
 
     @property
     def classes(self) -> list[str]:
@@ -75,7 +82,7 @@ class Findings:
 
     def write(self, root: Path) -> Self:
         (folder := root / "studies").mkdir(exist_ok=True)
-        keys = [own.name for own in fields(Row) if own.name != "dice"]
+        keys = [own.name for own in fields(Row) if own.name not in ("dice", "unknown")]
         cells = ([*(getattr(row, key) for key in keys), *map(row.dice.get, self.classes)] for row in self.rows)
         write_csv(folder / f"{self.name}.csv", [*keys, *(f"dice {name}" for name in self.classes)], cells)
         write_page(folder / f"{self.name}.html", Path(__file__).with_name("study.html"), study=self, real=False)
@@ -85,8 +92,5 @@ class Findings:
         table = self.table()
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         text = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table]
-        text += unique(f"{row.arm}: {row.about}" for row in self.rows if row.about)
-        text += unique(f"Not run: {row.problem}" for row in self.rows if row.problem)
-        if self.synthetic:
-            text.append("These scores are on synthetic frames. They do not say how well a model does on real ones.")
-        return "\n".join(text)
+        problems = unique(f"Not run: {row.problem}" for row in self.rows if row.problem)
+        return "\n".join([*text, *self.remarks, *problems])

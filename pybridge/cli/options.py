@@ -46,3 +46,16 @@ def unity(command: Callable[..., None]) -> Callable[..., None]:
         command(unity=validate(UnitySettings, given, "Unity") if given else None, **rest)
 
     return gathered
+
+
+def loop(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options of the commands that make a recipe's frames."""
+    for option in (
+        unity,
+        click.option("--scheduler", metavar="ADDRESS", help="A Dask cluster that shares the run's folder."),
+        click.option("--engine", type=ENGINE, help="[default: the recipe's]"),
+        click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="[default: the recipe's]"),
+        click.option("--real", type=PATH, metavar="FOLDER_OR_VIDEO", help="Unlabelled footage."),
+    ):
+        command = option(command)
+    return command

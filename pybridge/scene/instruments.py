@@ -179,6 +179,6 @@ INSTRUMENTS: dict[str, tuple[str, Callable[[str], Instrument]]] = {
     "vessel-sealer": ("Vessel-Sealer", _vessel_sealer),
     "grasping-retractor": (
         "Grasping-Retractor",
-        partial(_wristed, partial(jaws.fenestrated, 40, 2.9, 22), grip=55, collar=32),
+        partial(_wristed, partial(jaws.fenestrated, 39, 2.9, 22), grip=55, collar=32),
     ),
 }

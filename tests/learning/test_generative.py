@@ -232,6 +232,7 @@ def test_the_paper_recipe_runs_turned_down(bridge, tiny_turbo, vgg, easy_frames,
     monkeypatch.chdir(tmp_path)
     assert "Download RealESRGAN_x2plus.pth" in bridge("run", "paper", "--out", "run", fails=True)
     torch.save({"params": esrgan.upstream_keys(NETWORKS["rrdb"]().state_dict())}, "RealESRGAN_x2plus.pth")
+    monkeypatch.setattr("pipelines.loop.setup.BYTES_PER_PIXEL", 0)
     assert "Download yolo11m-seg.pt" in bridge("run", "paper", "--out", "run", "--real", easy_frames, fails=True)
     released = Model(["a"], Training(model="yolo11m", scratch=True), History()).network.net
     del released.args

@@ -43,6 +43,9 @@ def test_curation_trains_each_arm_on_its_frames_for_the_same_steps(
     assert all(f"{float(row['mean_dice']):.3f}" in own for row in rows.values() for own in (said, text))
     assert "synthetic frames" in said and "synthetic frames" in text
 
+    tuned = max(folder.glob("work/arm-*"), key=lambda path: path.stat().st_mtime_ns)
+    assert len((history := load_model(tuned).history).losses) == 6 and len(history.seen) == 48 + passed
+
     before = set(folder.glob("work/*"))
     assert "(2)" in bridge(*words, "--seeds", 2, "--arm", "m4")
     assert sorted(path.name.split("-")[0] for path in set(folder.glob("work/*")) - before) == ["arm", "score"]
@@ -73,6 +76,17 @@ def test_filters_are_compared_at_one_size(strict, folder, easy_frames, monkeypat
     assert used == {one.image for one in scores[: row.frames - 48]}
 
 
+def test_a_study_leaves_the_run_alone_and_owns_up_to_a_shortfall(bridge, recipe, folder, easy_frames):
+    def results():
+        own = [*folder.glob("*.*"), *(path for name in ("selector", "model") for path in folder.glob(f"{name}/*.*"))]
+        return {path: path.read_bytes() for path in own}
+
+    before, other = results(), recipe(selector={"steps": 201}, loop={"max_frames": 4})
+    said = bridge("study", "curation", other, "--out", folder, "--test", easy_frames, "--arm", "M1", fails=True)
+    assert "loop.max_frames" in said and "fell short" in (folder / "studies/curation.html").read_text("utf-8")
+    assert results() == before
+
+
 def test_architectures_shows_what_could_not_run(bridge, easy_frames, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
     convert(easy_frames, data := tmp_path / "data", "masks", split={"train": 3, "test": 1})
@@ -83,6 +97,12 @@ def test_architectures_shows_what_could_not_run(bridge, easy_frames, tmp_path, m
     assert len(missing) == 4 and all("hf download" in one["problem"] and not one["mean_dice"] for one in missing)
     assert (row["frames"], row["steps"]) == ("12", "3") and 3.6e6 < int(row["parameters"]) < 3.8e6
     assert float(row["milliseconds"]) > 0 and 0 <= float(row["dice Tool-Wrist"]) <= 1
+
+    first, second, *_ = sorted(data.glob("test/masks/*.png"))
+    shutil.copy(first, second)
+    bridge(*words, "--scratch", "segformer")
+    assert [len(list(tmp_path.glob(f"out/work/{stage}-*"))) for stage in ("arm", "score")] == [1, 2]
+    assert "among the training frames" in bridge(*words[:3], "--test", data / "train", *words[5:], fails=True)
 
 
 @pytest.mark.parametrize(
