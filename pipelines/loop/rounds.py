@@ -34,11 +34,8 @@ class Rounds:
 
 def run_rounds(job: Job, mapper: Mapper) -> Rounds:
     loop, limits, start = job.recipe.loop, job.recipe.gate, time.monotonic()
-    rounds, budget, cursor = (
-        Rounds(loop.target),
-        loop.max_frames or max(10 * loop.target, loop.min_frames),
-        FIRST_CANDIDATE,
-    )
+    rounds, cursor = Rounds(loop.target), FIRST_CANDIDATE
+    budget = loop.max_frames or max(10 * loop.target, loop.min_frames)
     while (tried := len(rounds.verdicts)) < loop.min_frames or rounds.accepted < loop.target:
         if cause := _spent(job, rounds, budget, (time.monotonic() - start) / 60):
             rounds.shortfall = (
