@@ -110,8 +110,9 @@ class Trial:
         return [f"{scored}.", *[synthetic] * self.test.synthetic]
 
     def supervised(self, data: Dataset, stops_early: bool) -> Arm:
-        contents, splits = _contents(data), (None, "train", *["val"] * stops_early)
-        if {pixels for split, pixels, _ in contents if split in splits} & {pixels for _, pixels, _ in self.contents}:
+        splits = (None, "train", *["val"] * stops_early)
+        contents = _contents(replace(data, frames=[frame for frame in data.frames if frame.split in splits]))
+        if {pixels for _, pixels, _ in contents} & {pixels for _, pixels, _ in self.contents}:
             raise BridgeError("Some test frames are among the training frames. Keep the two apart, or split them.")
         return Arm("supervised", "", [Phase(data, key_of(data.classes, contents))])
 

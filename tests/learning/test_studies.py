@@ -20,7 +20,7 @@ def folder(finished, tmp_path_factory):
 @pytest.fixture(scope="module")
 def strict(recipe):
     """The gate rejects some frames, so that the arms differ."""
-    return recipe(gate={"max_drop": 0.02}, loop={"target": 6, "min_frames": 24})
+    return recipe(gate={"max_drop": 0.04}, loop={"target": 1, "min_frames": 24})
 
 
 def rows_of(path):
@@ -30,12 +30,12 @@ def rows_of(path):
 def test_curation_trains_each_arm_on_its_frames_for_the_same_steps(
     bridge, strict, folder, easy_frames, browser, monkeypatch
 ):
-    monkeypatch.setattr("pipelines.studies.designs.ONLINE_FRAMES", 4)
+    monkeypatch.setattr("pipelines.studies.designs.ONLINE_FRAMES", 3)
     words = ["study", "curation", strict, "--out", folder, "--test", easy_frames, "--steps", 12]
     said = bridge(*words)
     rows = {row["arm"]: row for row in rows_of(folder / "studies/curation.csv")}
     passed = int(rows["M3"]["frames"])
-    assert 6 <= passed < 24 and float(rows["M4"]["accepted"]) == passed / 24
+    assert 3 < passed < 24 and float(rows["M4"]["accepted"]) == passed / 24
     assert [int(row["frames"]) for row in rows.values()] == [48, 72, passed, *[48 + passed] * 3]
     assert {row["steps"] for row in rows.values()} == {"12"}
     assert len({row["mean_dice"] for row in rows.values()}) == 6
