@@ -72,7 +72,7 @@ def test_real_footage_is_declared_and_leaves_no_name(recipe, started, easy_frame
     (real := tmp_path / "patient 4711").mkdir()
     for index, sample in enumerate(loaded(easy_frames).values()):
         Image.fromarray(cv2.convertScaleAbs(sample.read(), alpha=0.8, beta=25)).save(real / f"patient 4711-{index}.png")
-    settings = recipe(enhancers=["backgrounds", "translator", "optics"])
+    settings = recipe(enhancers=["backgrounds", "translator", "optics"], translator={"steps": 40})
     outcome = run(settings, out=started, real=real)
     assert {"backgrounds", "translator"} <= outcome.seconds.keys() and outcome.rounds.accepted
     assert (started / "model/REAL-FOOTAGE.txt").exists() and "patient data" in (
