@@ -259,7 +259,7 @@ def test_the_paper_recipe_runs_turned_down(bridge, tiny_turbo, vgg, easy_frames,
     model = load_model("run/model")
     assert model.settings.model == "yolo11m" and {"Cut", "Tissue"} < set(model.classes)
     assert "its threshold" in (tmp_path / "run/verdicts.csv").read_text()
-    assert list(tmp_path.glob("run/work/translator-*/upscaler.pth"))
+    assert list((tmp_path / "run").glob("work/translator-*/upscaler.pth"))
 
 
 def test_tiles_leave_no_seam(monkeypatch):

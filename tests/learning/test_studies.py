@@ -101,7 +101,7 @@ def test_architectures_shows_what_could_not_run(bridge, easy_frames, tmp_path, m
     first, second, *_ = sorted(data.glob("test/masks/*.png"))
     shutil.copy(first, second)
     bridge(*words, "--scratch", "segformer")
-    assert [len(list(tmp_path.glob(f"out/work/{stage}-*"))) for stage in ("arm", "score")] == [1, 2]
+    assert [len(list((tmp_path / "out").glob(f"work/{stage}-*"))) for stage in ("arm", "score")] == [1, 2]
     assert "among the training frames" in bridge(*words[:3], "--test", data / "train", *words[5:], fails=True)
 
 
