@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from pipelines.gate import read_scores
-from pipelines.gate.rules import Verdict, calibrated, judge, require_able_selector
+from pipelines.gate.rules import GateSettings, Verdict, calibrated, judge, require_able_selector
 from pipelines.loop.demand import CANDIDATES, frames_to_request, rate_bounds, steer, tally
 from pipelines.loop.shards import Job, Shard
 from pybridge.progress import log
@@ -22,6 +22,7 @@ Mapper = Callable[[Callable[[list[int]], Shard], list[list[int]]], Iterable[Shar
 @dataclass
 class Rounds:
     target: int
+    limits: GateSettings
     counts: list[tuple[int, int]] = field(default_factory=list)  # Frames requested and accepted in each round.
     shards: list[Shard] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
@@ -33,8 +34,8 @@ class Rounds:
 
 
 def run_rounds(job: Job, mapper: Mapper) -> Rounds:
-    loop, limits, start = job.recipe.loop, job.recipe.gate, time.monotonic()
-    rounds, cursor = Rounds(loop.target), FIRST_CANDIDATE
+    loop, start = job.recipe.loop, time.monotonic()
+    rounds, cursor = Rounds(loop.target, job.recipe.gate), FIRST_CANDIDATE
     budget = loop.max_frames or max(10 * loop.target, loop.min_frames)
     while (tried := len(rounds.verdicts)) < loop.min_frames or rounds.accepted < loop.target:
         if cause := _spent(job, rounds, budget, (time.monotonic() - start) / 60):
@@ -60,8 +61,8 @@ def run_rounds(job: Job, mapper: Mapper) -> Rounds:
                 break
         if not tried:  # The limits are fixed here, once. The loop never loosens them.
             require_able_selector(scores)
-            limits = calibrated(limits, scores)
-        verdicts = [judge(score, limits) for score in scores]
+            rounds.limits = calibrated(rounds.limits, scores)
+        verdicts = [judge(score, rounds.limits) for score in scores]
         rounds.verdicts += verdicts
         rounds.counts.append((len(verdicts), sum(verdict.accepted for verdict in verdicts)))
         log.info("  %d passed, which makes %d of %d", rounds.counts[-1][1], rounds.accepted, loop.target)

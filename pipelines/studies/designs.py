@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipelines.gate import read_scores
-from pipelines.gate.rules import GateSettings, calibrated, judge
+from pipelines.gate.rules import GateSettings, judge
 from pipelines.keys import key_of
 from pipelines.loop.curation import Curated
 from pipelines.studies.arms import Arm, Phase
@@ -37,12 +37,6 @@ def _passing(curated: Curated, settings: GateSettings) -> list[str]:
     return [verdict.score.image for verdict in curated.rounds.verdicts if judge(verdict.score, settings).accepted]
 
 
-def _limits(curated: Curated) -> GateSettings:
-    """As the loop fixed them, after its first round."""
-    first = curated.rounds.verdicts[: curated.rounds.counts[0][0]]
-    return calibrated(curated.job.recipe.gate, [verdict.score for verdict in first])
-
-
 def _curation(curated: Curated, _wanted: Sequence[str]) -> Iterator[Arm]:
     accepted = [name for name in _enhanced(curated) if name in curated.accepted]
     rate = len(accepted) / len(curated.rounds.verdicts)
@@ -58,7 +52,7 @@ def _curation(curated: Curated, _wanted: Sequence[str]) -> Iterator[Arm]:
 
 
 def _thresholds(curated: Curated, _wanted: Sequence[str]) -> Iterator[Arm]:
-    limits = _limits(curated)
+    limits = curated.rounds.limits
     for name, factor in LOOSENESS.items():
         changes = {
             "max_drop": limits.max_drop * factor,
@@ -71,7 +65,7 @@ def _thresholds(curated: Curated, _wanted: Sequence[str]) -> Iterator[Arm]:
 
 
 def _filters(curated: Curated, wanted: Sequence[str]) -> Iterator[Arm]:
-    limits, rng = _limits(curated), np.random.default_rng(curated.job.recipe.seed)
+    limits, rng = curated.rounds.limits, np.random.default_rng(curated.job.recipe.seed)
     kept = {rule: _passing(curated, limits.model_copy(update={"rule": rule})) for rule in ("twin", "paper")}
     count, order = min(map(len, kept.values())), rng.permutation(_enhanced(curated)).tolist()
     if not count:
