@@ -33,6 +33,7 @@ class FootageSettings(Settings):
 class SelectorSettings(Training):
     frames: int = Field(default=600, ge=2, le=100_000)  # Plain renders. They are part of the data set too.
     labels: Literal["parts", "types"] = "parts"  # Parts are learnt sooner, and show more of a tool's shape.
+    close_ups: float = Field(default=0, ge=0, le=1)  # It judges frames as they were rendered.
 
 
 class LoopSettings(Settings):

@@ -8,11 +8,13 @@ import numpy as np
 from pipelines.enhance.optics import motion_blur
 from pipelines.models.settings import Training
 from pybridge.images import Size, resize, size_of
+from pybridge.labels import PARTS, TYPES
 from pybridge.masks import Mask
 from pybridge.noise import smooth_noise
 from pybridge.sample import IGNORE, Sample
 
 MAX_ZOOM = 0.35
+MAX_COVER = 0.4  # Of a view, by a close-up.
 
 
 def random_view(
@@ -37,6 +39,8 @@ def random_view(
         mask.paint(arrays[2], number)
         arrays[2] *= labels != IGNORE
     arrays = [own[top : top + size[1], left : left + size[0]] for own in arrays]
+    if settings.close_ups and rng.random() < settings.close_ups:
+        arrays = _with_close_up(rng, arrays, [n for n, name in enumerate(classes, 1) if name in (*PARTS, *TYPES)])
     if strength and rng.random() < 0.5:
         arrays = [cv2.flip(own, 1) for own in arrays]
     return [_restyled(rng, arrays[0], strength) if strength else arrays[0], *arrays[1:]]
@@ -51,6 +55,32 @@ def _shrunk(sample: Sample, size: Size) -> Sample:
             touched = resize(one.mask.to_array() * np.uint8(255), size) > 255 * one.mask.thickness * scale / 3
             instances[index] = replace(instances[index], mask=Mask.from_array(touched))
     return replace(small, instances=instances)
+
+
+def _with_close_up(rng: np.random.Generator, arrays: list[np.ndarray], tools: list[int]) -> list[np.ndarray]:
+    """Lay a magnified copy of a tool over the view. So near the lens it is blurred, glares, and dims all else."""
+    image, labels, numbers = arrays
+    if not (present := np.intersect1d(labels, tools)).size:
+        return arrays
+    size, whole = size_of(image), np.array(labels.shape)
+    spot, window = rng.choice(np.argwhere(labels == rng.choice(present))), (whole / rng.uniform(1.6, 4)).astype(int)
+    corner = (spot - window * rng.uniform(0.1, 0.9, 2)).clip(0, whole - window).astype(int)
+    box = tuple(map(slice, corner, corner + window))
+    near, near_numbers = (
+        cv2.medianBlur(cv2.resize(own[box], size, interpolation=cv2.INTER_NEAREST_EXACT), 5) for own in arrays[1:]
+    )
+    inside, blur = np.isin(near, tools), rng.uniform(0.6, 2.5)
+    if inside.mean() > MAX_COVER:
+        return arrays
+    glare = np.exp(rng.uniform(0, 1.3))
+    tool = cv2.GaussianBlur(cv2.convertScaleAbs(resize(image[box], size), alpha=glare), (0, 0), blur)
+    cover = cv2.GaussianBlur(inside.astype(np.float32), (0, 0), blur)
+    rest = cv2.convertScaleAbs(image, alpha=glare ** -rng.uniform(0, 0.7))
+    return [
+        cv2.blendLinear(tool, rest, cover, 1 - cover),
+        np.where(inside, near, labels),
+        np.where(inside, cv2.add(near_numbers, int(numbers.max())), numbers),
+    ]
 
 
 def _restyled(rng: np.random.Generator, image: np.ndarray, strength: float) -> np.ndarray:

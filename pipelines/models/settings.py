@@ -54,6 +54,7 @@ class Training(Settings):
         default=4, ge=1, le=100
     )  # Steps that an augmented frame serves, if the network has fixed layers.
     augment: float = Field(default=1, ge=0, le=2)
+    close_ups: float = Field(default=0.12, ge=0, le=1)  # The share of views that get a tool right at the lens.
     skip_empty: bool = False  # Leave out frames that have no object.
 
     @model_validator(mode="after")

@@ -4,4 +4,4 @@ footage: {frames: 960}
 selector: {frames: 1300, steps: 500}
 translator: {steps: 500}
 loop: {target: 800}
-train: {steps: 1200, side: 364}
+train: {steps: 1600, side: 364}
