@@ -64,4 +64,4 @@ if __name__ == "__main__":
     if sys.argv[1] == "--plain":
         plain(*sys.argv[2:])
     else:
-        main(sys.argv[1], int(sys.argv[2]) if len(sys.argv) > 2 else 16)
+        main(sys.argv[1], int(sys.argv[2]) if len(sys.argv) > 2 else 40)

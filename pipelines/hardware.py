@@ -1,9 +1,16 @@
 """The device and the number format that are fastest here."""
 
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 import torch
+
+from pybridge.parallel import MAX_WORKERS, imap
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 @cache
@@ -21,6 +28,22 @@ def has_bfloat16() -> bool:
 
 def fast_numbers() -> torch.autocast:
     return torch.autocast(device().type, torch.bfloat16, enabled=has_bfloat16())
+
+
+def core_by_core(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Map a function that uses torch on the CPU. Cores that have an item each never wait for one another."""
+    threads = torch.get_num_threads()
+    share = -(-threads // MAX_WORKERS)
+
+    def alone(item: T) -> R:
+        if torch.get_num_threads() != share:
+            torch.set_num_threads(share)
+        return function(item)
+
+    try:
+        yield from imap(alone, items, threads // share)
+    finally:
+        torch.set_num_threads(threads)  # Threads that start later take the last count that was set.
 
 
 def to_tensor(images: np.ndarray | torch.Tensor) -> torch.Tensor:

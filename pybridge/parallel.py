@@ -10,6 +10,8 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
+MAX_WORKERS = 16
+
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -17,7 +19,7 @@ def cores() -> int:
 
 def imap(function: Callable[[T], R], items: Iterable[T], workers: int | None = None) -> Iterator[R]:
     """Map in order on threads. Our heavy calls release the GIL, and threads need no `__main__` guard."""
-    workers = workers or min(cores(), 16)
+    workers = workers or min(cores(), MAX_WORKERS)
     pending: deque[Future[R]] = deque()
     pool = ThreadPoolExecutor(workers)
     try:

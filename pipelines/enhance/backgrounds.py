@@ -6,13 +6,11 @@ import cv2
 import numpy as np
 
 from pipelines.models.model import Model
-from pipelines.models.prediction import BATCH
 from pybridge.errors import BridgeError
 from pybridge.files import natural_order
 from pybridge.images import Size, read_image, read_indexes, size_of, write_png
 from pybridge.masks import Mask
 from pybridge.noise import blur, mix
-from pybridge.parallel import batched
 from pybridge.progress import track
 from pybridge.sample import Sample
 
@@ -25,15 +23,15 @@ LAYERS = 5
 def cut_backgrounds(selector: Model, frames: list[np.ndarray], out: Path) -> None:
     """Write each frame with a mask of its free pixels. The files are numbered, so they carry no name."""
     count = 0
-    for batch in track(batched(frames, BATCH), "Cutting backgrounds", -(-len(frames) // BATCH)):
-        for pixels, sight in zip(batch, selector.look(batch), strict=True):
-            clear = (cv2.resize(sight.chances[0], size_of(pixels)) > 255 * (1 - DOUBT)).astype(np.uint8)
-            margin = MARGIN * pixels.shape[1]
-            free = ((cv2.distanceTransform(clear, cv2.DIST_L2, 3) - margin / 2) / margin).clip(0, 1)
-            if free.mean() >= MIN_FREE:
-                write_png(out / f"{count}.png", pixels)
-                write_png(out / f"{count}.free.png", (255 * free).astype(np.uint8))
-                count += 1
+    seen = selector.look_through((pixels, [pixels]) for pixels in frames)
+    for pixels, (sight,) in track(seen, "Cutting backgrounds", len(frames)):
+        clear = (cv2.resize(sight.chances[0], size_of(pixels)) > 255 * (1 - DOUBT)).astype(np.uint8)
+        margin = MARGIN * pixels.shape[1]
+        free = ((cv2.distanceTransform(clear, cv2.DIST_L2, 3) - margin / 2) / margin).clip(0, 1)
+        if free.mean() >= MIN_FREE:
+            write_png(out / f"{count}.png", pixels)
+            write_png(out / f"{count}.free.png", (255 * free).astype(np.uint8))
+            count += 1
     if not count:
         raise BridgeError(
             "The selector sees objects all over the footage, so no background is left. Train it for longer."

@@ -20,7 +20,6 @@ from pipelines.gate.rules import (
 from pipelines.gate.scores import FrameScore, score_frame
 from pipelines.models.model import Model, load_model
 from pipelines.models.network import Sight
-from pipelines.models.prediction import BATCH
 from pybridge.errors import BridgeError
 from pybridge.files import (
     MEGABYTE,
@@ -38,7 +37,7 @@ from pybridge.formats import read_dataset
 from pybridge.formats.reading import name_key
 from pybridge.images import digest, is_image, read_image, resize
 from pybridge.labels import for_classes, unique
-from pybridge.parallel import batched, imap
+from pybridge.parallel import imap
 from pybridge.progress import track
 from pybridge.sample import Dataset, Frame, Sample
 
@@ -90,18 +89,14 @@ def score_frames(data: Dataset, images: Path, selector: Model) -> Iterator[Frame
         size = selector.input_size(sample.size)
         return frame.name, sample, [resize(twin, size), resize(enhanced, size)]
 
-    def predicted() -> Iterator[tuple[Pair | FrameScore, list[Sight]]]:
-        for batch in batched(imap(read, data.frames), BATCH // 2):
-            sights = iter(selector.look([image for one in batch if isinstance(one, tuple) for image in one[2]]))
-            yield from ((one, [next(sights), next(sights)] if isinstance(one, tuple) else []) for one in batch)
-
     def score(job: tuple[Pair | FrameScore, list[Sight]]) -> FrameScore:
         if isinstance(job[0], FrameScore):
             return job[0]
         name, sample, pair = job[0]
         return score_frame(name, sample, selector.classes, pair, job[1])
 
-    return track(imap(score, predicted()), "Gating", len(data.frames))
+    jobs = ((one, one[2] if isinstance(one, tuple) else []) for one in imap(read, data.frames))
+    return track(imap(score, selector.look_through(jobs)), "Gating", len(data.frames))
 
 
 def with_quality(scores: Sequence[FrameScore], images: Path, maniqa: Maniqa) -> list[FrameScore]:
@@ -166,7 +161,7 @@ def gate(
     """Judge the enhanced copies in `images` against the labels of `data`, and write `out/verdicts.csv`."""
     require_empty(Path(out))
     data = data if isinstance(data, Dataset) else read_dataset(data, need="masks")
-    selector, settings = load_model(selector), settings or GateSettings()
+    selector, settings = load_model(selector).quickened(), settings or GateSettings()
     check_thresholds(settings, selector.classes)
     maniqa = Maniqa(settings.maniqa_weights) if settings.rule == "maniqa" else None
     scores = list(score_frames(for_classes(data, selector.classes), Path(images), selector))

@@ -117,7 +117,7 @@ class Job:
         images, selector_key = shard.enhanced, stamp_of(selector)["key"]
 
         def make(out: Path) -> None:
-            model = warm("selector", selector_key, lambda: load_model(selector))
+            model = warm("selector", selector_key, lambda: load_model(selector).quickened())
             write_scores(
                 out, list(score_frames(Shard(shard.renders).frames(self.recipe.selector.labels), images, model))
             )

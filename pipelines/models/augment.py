@@ -39,7 +39,7 @@ def random_view(
         mask.paint(arrays[2], number)
         arrays[2] *= labels != IGNORE
     arrays = [own[top : top + size[1], left : left + size[0]] for own in arrays]
-    if settings.close_ups and rng.random() < settings.close_ups:
+    if strength and settings.close_ups and rng.random() < settings.close_ups:
         arrays = _with_close_up(rng, arrays, [n for n, name in enumerate(classes, 1) if name in (*PARTS, *TYPES)])
     if strength and rng.random() < 0.5:
         arrays = [cv2.flip(own, 1) for own in arrays]

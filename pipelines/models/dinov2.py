@@ -8,7 +8,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipelines.hardware import device
+from pipelines.hardware import device, has_bfloat16
+from pipelines.models.integers import use_integers
 from pipelines.models.network import Network, save_weights, standardised
 from pipelines.models.settings import Training
 from pipelines.pretrained import load_transformer, weights_folder
@@ -94,6 +95,11 @@ class Dinov2(Network):
         tokens = torch.cat([self.encoder.layernorm(own[:, 1:]) for own in tapped], 2)
         grid = tokens.unflatten(1, [side // self.multiple for side in images.shape[2:]]).permute(0, 3, 1, 2)
         return self.decoder(standardised(images), grid)
+
+    def quicken(self) -> None:
+        if device().type == "cpu" and has_bfloat16():  # Every such CPU has the integer instructions too.
+            use_integers(self.encoder)
+            self.encoder.bfloat16()
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         rate = self.settings.learning_rate

@@ -1,23 +1,29 @@
 """A trained model, its folder, and its predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
 import torch
 from safetensors import SafetensorError
 
-from pipelines.hardware import device, fast_numbers, to_tensor
+from pipelines.hardware import core_by_core, device, fast_numbers, to_tensor
 from pipelines.models.network import Sight, new_network
 from pipelines.models.settings import Training
 from pybridge.errors import BridgeError
 from pybridge.files import PathLike, check_version, parsing, read_json, write_json
 from pybridge.formats.manifest import write_notice
 from pybridge.images import Size, resize, size_like, size_of
+from pybridge.parallel import batched
 from pybridge.settings import validate
 
+T = TypeVar("T")
+
+BATCH = 8
 CARD = "model.json"
 VERSION = 1
 
@@ -50,6 +56,20 @@ class Model:
                     output = self.network(batch, self.network.fixed(batch))
                 found |= dict(zip(places, self.network.sights(output, batch.shape[2:]), strict=True))
         return [found[index] for index in range(len(images))]
+
+    def look_through(self, jobs: Iterable[tuple[T, Sequence[np.ndarray]]]) -> Iterator[tuple[T, list[Sight]]]:
+        """Yield each job's tag with the sights of its images, in order, as fast as the device allows."""
+        if device().type == "cpu" and self.network.reentrant:
+            yield from core_by_core(lambda job: (job[0], [self.look([image])[0] for image in job[1]]), jobs)
+            return
+        for batch in batched(jobs, BATCH):
+            sights = iter(self.look([image for _, images in batch for image in images]))
+            yield from ((tag, [next(sights) for _ in images]) for tag, images in batch)
+
+    def quickened(self) -> "Model":
+        """Return a copy that predicts faster and a little less precisely."""
+        (copy := deepcopy(self)).network.quicken()
+        return copy
 
     def save(self, folder: Path) -> None:
         self.network.save(folder)

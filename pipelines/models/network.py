@@ -37,6 +37,7 @@ class Network(nn.Module):
     multiple = 32  # Of each side of the input.
     has_fixed_layers = False
     finds_instances = False
+    reentrant = True  # Several threads may predict with it at once.
 
     def __init__(self, classes: int, settings: Training, stored: Path | None) -> None:
         """`classes` includes background. The weights are read from the folder `stored`, if it is given."""
@@ -57,6 +58,9 @@ class Network(nn.Module):
 
     def sights(self, output: Any, size: torch.Size) -> list[Sight]:
         return [Sight(own) for own in as_levels(output.contiguous().float().softmax(1))]
+
+    def quicken(self) -> None:
+        """Give up a little precision for speed, where that pays. It can then only predict."""
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         return [{"params": list(self.parameters()), "lr": self.settings.learning_rate}]

@@ -21,7 +21,7 @@ from pybridge.formats import WRITERS
 from pybridge.formats.manifest import write_notice
 from pybridge.images import encode_jpeg, write_png
 from pybridge.masks import Mask
-from pybridge.parallel import batched, imap
+from pybridge.parallel import imap
 from pybridge.pictures import overlay
 from pybridge.progress import track
 from pybridge.sample import BACKGROUND
@@ -29,7 +29,6 @@ from pybridge.sample import BACKGROUND
 T = TypeVar("T")
 R = TypeVar("R")
 
-BATCH = 8
 OVERLAY_WIDTH = 960
 
 
@@ -57,21 +56,18 @@ class Segmented:
 def segment(model: Model, frames: Iterable[tuple[T, np.ndarray]], use: Callable[[T, Segmented], R]) -> Iterator[R]:
     """Call `use`, on threads, with each frame's tag and its segmentation. Black borders are background."""
 
-    def prepare(frame: tuple[T, np.ndarray]) -> tuple[Any, ...]:
+    def prepare(frame: tuple[T, np.ndarray]) -> tuple[tuple[Any, ...], list[np.ndarray]]:
         box = content_box(frame[1])
-        return *frame, box, model.fit(frame[1][box])
+        return (*frame, box), [model.fit(frame[1][box])]
 
-    def finish(job: tuple[tuple[Any, ...], Sight]) -> R:
-        (tag, pixels, box, _), sight = job
+    def finish(job: tuple[tuple[Any, ...], list[Sight]]) -> R:
+        (tag, pixels, box), (sight,) = job
         labels = np.zeros(pixels.shape[:2], np.uint8)
         height, width = labels[box].shape
         labels[box] = label_map(sight.chances, (width, height))
         return use(tag, Segmented(pixels, labels, sight, box))
 
-    batches = batched(imap(prepare, frames), BATCH)
-    return imap(
-        finish, (job for batch in batches for job in zip(batch, model.look([one[3] for one in batch]), strict=True))
-    )
+    return imap(finish, model.look_through(imap(prepare, frames)))
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ def import_ultralytics() -> Any:
 
 class Yolo(Network):
     finds_instances = True
+    reentrant = False  # Its head keeps the anchors of the last size that it saw.
 
     def __init__(self, classes: int, settings: Training, stored: Path | None) -> None:
         super().__init__(classes, settings, stored)

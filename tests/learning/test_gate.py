@@ -13,6 +13,7 @@ from pipelines.gate import gate, read_scores
 from pipelines.gate.quality import Maniqa
 from pipelines.gate.rules import RULES, GateSettings, calibrated, judge, require_able_selector
 from pipelines.gate.scores import score_frame
+from pipelines.models.model import load_model
 from pipelines.models.network import Detection, Sight
 from pybridge.errors import BridgeError
 from pybridge.images import ImageRef, write_png
@@ -149,6 +150,15 @@ def test_the_command_gives_every_frame_a_verdict(bridge, finished, easy_frames, 
         "paper",
         *(f"--threshold=tool-{part}=0" for part in ("shaft", "wrist", "clasper")),
     )
+
+
+def test_a_quickened_selector_agrees_with_its_source(finished, easy_frames):
+    model, images = load_model(finished.folder / "selector"), [one.read() for one in loaded(easy_frames).values()]
+    before, quick = model.look(images), model.quickened()
+    after = [sight for _, (sight,) in quick.look_through((None, [image]) for image in images)]
+    exact, rough = (np.array([one.chances.argmax(0) for one in own]) for own in (before, after))
+    assert (exact == rough)[(exact > 0) | (rough > 0)].mean() > 0.97
+    np.testing.assert_equal(model.look(images)[0].chances, before[0].chances)
 
 
 def test_the_selectors_own_frames_are_kept_out(finished, tmp_path):
