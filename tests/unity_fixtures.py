@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -24,6 +25,13 @@ def program(path, command):
     path.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
     path.chmod(0o755)
     return path
+
+
+def agents_peer(path, python, player, monkeypatch):
+    """A player that speaks ML-Agents, on the channel that the C# names."""
+    channel = re.search(r'Guid\("(.*?)"', (SCRIPTS / "Agents/AgentsTransport.cs").read_text())[1]
+    monkeypatch.setenv("PEER_CHANNEL", channel)
+    return program(path, f'"{python}" "{ROOT}/tests/unity/agents_peer.py" "{player}"')
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,12 @@
 """One contract for every engine and transport."""
 
 import os
-import re
 from contextlib import closing
 
 import numpy as np
 import pytest
 from handmade import loaded
-from unity_fixtures import ROOT, SCRIPTS, needed, program
+from unity_fixtures import agents_peer, needed
 
 from pybridge.engines import open_engine
 from pybridge.engines.unity.settings import UnitySettings
@@ -35,10 +34,7 @@ def engine(request, assets, tmp_path, monkeypatch):
     settings = {} if request.param == "embedded" else {"player": request.getfixturevalue("player"), "patience": 30}
     if request.param == "ML-Agents":
         python = needed(os.environ.get("MLAGENTS_PYTHON"), "mlagents-envs (named by MLAGENTS_PYTHON)")
-        monkeypatch.setenv(
-            "PEER_CHANNEL", re.search(r'Guid\("(.*?)"', (SCRIPTS / "Agents/AgentsTransport.cs").read_text())[1]
-        )
-        peer = program(tmp_path / "peer", f'"{python}" "{ROOT}/tests/unity/agents_peer.py" "{settings["player"]}"')
+        peer = agents_peer(tmp_path / "peer", python, settings["player"], monkeypatch)
         settings |= {"player": peer, "mlagents_python": python}
     with closing(open_engine("unity" if settings else "embedded", assets, unity=UnitySettings(**settings))) as opened:
         yield opened
