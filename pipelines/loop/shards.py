@@ -128,6 +128,8 @@ class Job:
     def measure_quality(self, shard: Shard) -> Shard:
         scores, images = shard.scores, shard.enhanced
         assert scores and images
+        if stamp_of(scores)["stage"] == "quality":
+            return shard
 
         def make(out: Path) -> None:
             write_scores(out, with_quality(read_scores(scores), images, self.maniqa))

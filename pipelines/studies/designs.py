@@ -83,9 +83,7 @@ def _filters(curated: Curated, wanted: Sequence[str]) -> Iterator[Arm]:
 def _by_quality(curated: Curated, count: int) -> Arm:
     job, about = curated.job, f"The {count} of the highest quality"
     try:
-        shards = [
-            shard if job.recipe.gate.rule == "maniqa" else job.measure_quality(shard) for shard in curated.rounds.shards
-        ]
+        shards = list(map(job.measure_quality, curated.rounds.shards))
     except MissingWeightsError as error:
         return Arm("maniqa", about, problem=str(error))
     except ModuleNotFoundError:
