@@ -66,9 +66,9 @@ def _with_close_up(rng: np.random.Generator, arrays: list[np.ndarray], tools: li
     spot, window = rng.choice(np.argwhere(labels == rng.choice(present))), (whole / rng.uniform(1.6, 4)).astype(int)
     corner = (spot - window * rng.uniform(0.1, 0.9, 2)).clip(0, whole - window).astype(int)
     box = tuple(map(slice, corner, corner + window))
-    near, near_numbers = (
-        cv2.medianBlur(cv2.resize(own[box], size, interpolation=cv2.INTER_NEAREST_EXACT), 5) for own in arrays[1:]
-    )
+    both = labels[box].astype(np.uint16) * 256 + numbers[box]  # So that smoothing keeps each instance to its class.
+    both = cv2.medianBlur(cv2.resize(both, size, interpolation=cv2.INTER_NEAREST_EXACT), 5)
+    near, near_numbers = (own.astype(np.uint8) for own in np.divmod(both, 256))
     inside, blur = np.isin(near, tools), rng.uniform(0.6, 2.5)
     if inside.mean() > MAX_COVER:
         return arrays

@@ -75,8 +75,7 @@ def type_in(bridge, desk):
         for line in block.replace("python3 start.py", "bridge").splitlines():
             words = shlex.split(line)
             words[1:] = (
-                str(min(int(word), AT_MOST[option])) if option in AT_MOST else word
-                for option, word in pairwise(words)
+                str(min(int(word), AT_MOST[option])) if option in AT_MOST else word for option, word in pairwise(words)
             )
             said = (
                 bridge(*words[1:])

@@ -2,12 +2,15 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
 import pytest
+import torch
 from handmade import loaded, write_video
 
 from pipelines.evaluation import evaluate
@@ -118,6 +121,40 @@ def test_a_thin_thread_stays_in_one_piece():
     )
     assert cv2.connectedComponents(labels)[0] == 2 and 450 < labels.sum() < 900
     np.testing.assert_equal(instances, labels)
+
+
+def test_a_close_up_is_labelled_where_it_lies(monkeypatch):
+    monkeypatch.setattr("pipelines.models.augment._restyled", lambda _rng, image, _strength: image)
+    pixels = np.zeros((120, 160, 3), np.uint8)
+    pixels[50:62, :60, 0] = pixels[50:62, 60:80, 1] = pixels[90:94, 20:140, 2] = 200
+    classes = [*PARTS[:2], "Thread"]
+    sample = Sample(
+        ImageRef(Path()),
+        (160, 120),
+        [Instance.of_mask(name, Mask.from_array(pixels[..., n])) for n, name in enumerate(classes)],
+    )
+    areas = []
+    for share, seed in product((0, 1), range(12)):
+        image, labels, numbers = random_view(
+            np.random.default_rng(seed), sample, pixels, classes, (160, 120), Training(close_ups=share), True
+        )
+        inner = cv2.erode(labels, np.ones((5, 5))) == cv2.dilate(labels, np.ones((5, 5)))
+        assert (image.argmax(2) + 1 == labels)[inner & (labels > 0)].mean() > 0.99
+        assert all(len(set(labels[numbers == number])) == 1 for number in np.unique(numbers))
+        areas.append([np.isin(labels, (1, 2)).sum(), (labels == 3).sum()])
+    plain, close = np.reshape(areas, (2, 12, 2))
+    assert close[:, 0].mean() > 3 * plain[:, 0].mean() and (close[:, 1] <= plain[:, 1]).all()
+
+
+def test_frames_come_back_in_order_and_torch_keeps_its_threads(finished, easy_frames):
+    model, images = load_model(finished.model), [sample.read() for sample in loaded(easy_frames).values()]
+    threads, jobs = torch.get_num_threads(), [(n, images[n : n + n % 3]) for n in range(12)]
+    for (tag, own), (found, sights) in zip(jobs, model.look_through(jobs), strict=True):
+        assert found == tag
+        for image, sight in zip(own, sights, strict=True):
+            assert (sight.chances.argmax(0) == model.look([image])[0].chances.argmax(0)).mean() > 0.999
+    with ThreadPoolExecutor(1) as later:
+        assert torch.get_num_threads() == later.submit(torch.get_num_threads).result() == threads
 
 
 def test_a_video_gets_an_overlay_and_prelabels(bridge, finished, easy_frames, tmp_path):
