@@ -16,6 +16,7 @@ class Finding:
     topic: str
     present: bool
     detail: str  # What it is, or how to get it.
+    needed: bool = True  # By a default run.
 
 
 def doctor() -> list[Finding]:
@@ -26,9 +27,8 @@ def doctor() -> list[Finding]:
     findings = [Finding("surgibridge", True, about), _opengl()]
     for extra, (purpose, modules) in EXTRAS.items():
         present = all(map(find_spec, modules))
-        findings.append(
-            Finding(f"{extra} extra", present, f"for {purpose}" + f". Run: {install_line(extra)}" * (not present))
-        )
+        detail = f"for {purpose}" + f". Run: {install_line(extra)}" * (not present)
+        findings.append(Finding(f"{extra} extra", present, detail, extra == "learn"))
         if present and extra == "learn":  # By name, since this package must stand without the learning code.
             findings += import_module("pipelines.doctor").findings()
     return findings

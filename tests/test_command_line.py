@@ -61,6 +61,11 @@ def test_doctor_gives_the_remedy_for_missing_opengl(bridge, monkeypatch):
     assert "MISSING  OpenGL" in (said := bridge("doctor")) and "apt-get install -y libegl1" in said
 
 
+def test_doctor_tells_a_needed_extra_from_an_optional_one(bridge, monkeypatch):
+    monkeypatch.setattr("pybridge.doctor.find_spec", lambda _: None)
+    assert "MISSING  learn extra" in (said := bridge("doctor")) and "optional yolo extra" in said
+
+
 def test_torch_can_be_loaded_after_rendering(tmp_path):
     program = "from pybridge.generate import generate; generate('out', 1, size='64x48'); import torch._dynamo"
     assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == 0
