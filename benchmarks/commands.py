@@ -80,7 +80,7 @@ def prepare(model: Path, frames: int, size: str, steps: int) -> None:
     Path("recipe.yaml").write_text(json.dumps(recipe))
     Path("model").symlink_to(model)
     Path("UnityProject/Assets/Surgibridge").mkdir(parents=True)
-    generate("solo", frames, size=size, scene="suturing-bench", seed=2718)
+    generate("solo", frames, size=size, scene="random", seed=2718)
     apply("optics", "solo", "enhanced")
     with video.writing(Path("film.mp4"), 25) as add:
         for frame in read_dataset("solo").frames:

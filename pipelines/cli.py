@@ -99,8 +99,9 @@ def gate_command(data: Path, out: Path, images: Path | None, selector: Path | No
 
     If DATA is the output of an earlier gate, its scores are judged again under the new limits.
     """
-    from pipelines.gate import SCORES, gate, judge_again
+    from pipelines.gate import gate, judge_again
     from pipelines.gate.rules import GateSettings
+    from pipelines.gate.scores import SCORES
 
     settings = validate(GateSettings, _given(limits), "gate")
     if images and selector:

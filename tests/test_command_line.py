@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -12,13 +13,20 @@ def without_torch(*words):
     return subprocess.run([sys.executable, "-c", WITHOUT_TORCH, *map(str, words)], capture_output=True, text=True)
 
 
+def test_judging_again_needs_no_torch(tmp_path):
+    stored = Path(__file__).with_name("stored") / "1/gate"
+    assert "Accepted" in without_torch("gate", stored, tmp_path / "out").stdout
+
+
 def test_the_base_install_generates_and_converts(tmp_path):
     assert "convert" in without_torch("--help").stdout
     assert "Wrote 1 frames" in without_torch("generate", tmp_path / "solo", "--frames", 1, "--size", "64X48").stdout
     assert "1 in, 1 out" in without_torch("convert", tmp_path / "solo", tmp_path / "out", "--to", "coco").stdout
 
 
-@pytest.mark.parametrize("words", ["run --out a", "train a --out b", "predict a b c", "evaluate a b", "gate a b"])
+@pytest.mark.parametrize(
+    "words", ["run --out a", "train a --out b", "predict a b c", "evaluate a b", "gate a b --images c --selector d"]
+)
 def test_the_other_commands_name_the_extra(words):
     result = without_torch(*words.split())
     assert result.returncode == 1 and "'learn' extra" in result.stderr and "pip install" in result.stderr

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from pipelines.gate import read_scores
 from pipelines.gate.rules import GateSettings, Verdict, calibrated, judge, require_able_selector
+from pipelines.gate.scores import read_scores
 from pipelines.loop.demand import CANDIDATES, frames_to_request, rate_bounds, steer, tally
 from pipelines.loop.shards import Job, Shard
 from pybridge.progress import log

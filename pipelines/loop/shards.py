@@ -8,8 +8,9 @@ from typing import Any, TypeVar, cast
 
 from pipelines.enhance.applying import ENHANCERS
 from pipelines.enhance.chain import Enhancer, enhanced, write_pictures
-from pipelines.gate import read_scores, score_frames, with_quality, write_scores
+from pipelines.gate.measuring import score_frames, with_quality
 from pipelines.gate.quality import Maniqa
+from pipelines.gate.scores import read_scores, write_scores
 from pipelines.keys import key_of
 from pipelines.loop.folder import RunFolder, stamp_of
 from pipelines.loop.recipe import Recipe

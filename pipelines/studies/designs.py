@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipelines.gate import read_scores
 from pipelines.gate.rules import GateSettings, judge
+from pipelines.gate.scores import read_scores
 from pipelines.keys import key_of
 from pipelines.loop.curation import Curated
 from pipelines.studies.arms import Arm, Phase

@@ -9,10 +9,11 @@ import timm
 import torch
 from handmade import loaded
 
-from pipelines.gate import gate, read_scores
+from pipelines.gate import gate
+from pipelines.gate.measuring import score_frame
 from pipelines.gate.quality import Maniqa
 from pipelines.gate.rules import RULES, GateSettings, calibrated, judge, require_able_selector
-from pipelines.gate.scores import score_frame
+from pipelines.gate.scores import read_scores
 from pipelines.models.model import load_model
 from pipelines.models.network import Detection, Sight
 from pybridge.errors import BridgeError

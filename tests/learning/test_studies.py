@@ -4,7 +4,7 @@ import shutil
 import pytest
 import yaml
 
-from pipelines.gate import read_scores
+from pipelines.gate.scores import read_scores
 from pipelines.models.model import load_model
 from pipelines.studies.running import study
 from pybridge.convert import convert
