@@ -1,5 +1,7 @@
 """The `bridge` command. Sub-commands load by name, so that none pays for another's imports."""
 
+import atexit
+import gc
 import importlib
 import logging
 import sys
@@ -63,6 +65,9 @@ class Bridge(click.Group):
 @click.version_option(package_name="surgibridge")
 def main() -> None:
     """Segmentation models and labelled data for robotic surgery, without labelling a frame."""
+    # torch and transformers make very many lasting objects. Sweeping those took a quarter of a short command's time.
+    gc.set_threshold(*gc.get_threshold()[:2], 200)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):  # A Windows pipe cannot encode every class name.
         getattr(stream, "reconfigure", dict)(errors="backslashreplace")
     log = logging.getLogger("surgibridge")
