@@ -42,8 +42,8 @@ def overlay(image: np.ndarray, labels: np.ndarray, classes: Sequence[str], width
     palette = np.zeros((IGNORE + 1, 3), np.uint8)
     palette[1 : len(classes) + 1] = np.reshape([class_colour(name) for name in classes], (-1, 3))
     outline = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) > 0
-    strength = np.where(outline, 0.9, 0.4)[..., None] * (labels > 0)[..., None]
-    return (image + strength * (palette[labels.astype(int)].astype(np.float32) - image)).astype(np.uint8)
+    strength = np.where(outline, np.float32(0.9), np.float32(0.4)) * (labels > 0)
+    return cv2.blendLinear(np.take(palette, labels, 0), image, strength, 1 - strength)
 
 
 def draw_sample(sample: Sample, width: int = 480) -> np.ndarray:

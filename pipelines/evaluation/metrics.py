@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
 TOLERANCE = 10  # Pixels, for surface Dice. It is SAR-RARP50's.
 RESAMPLINGS = 1000
@@ -42,9 +43,11 @@ def surface_dice(true: np.ndarray, predicted: np.ndarray) -> float:
     cross, outlines = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)), []
     for mask in (true, predicted):
         pixels = np.pad(mask[top : top + height, left : left + width], 1).view(np.uint8)
-        outlines.append(pixels != cv2.erode(pixels, cross))
-    distances = [cv2.distanceTransform((~own).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE) for own in outlines]
-    return float(np.mean(np.concatenate([distances[0][outlines[1]], distances[1][outlines[0]]]) <= TOLERANCE))
+        outlines.append(cv2.findNonZero(pixels - cv2.erode(pixels, cross)).reshape(-1, 2))
+    distances = [
+        KDTree(own).query(other, distance_upper_bound=TOLERANCE + 1)[0] for own, other in (outlines, outlines[::-1])
+    ]
+    return float(np.mean(np.concatenate(distances) <= TOLERANCE))
 
 
 def interval(groups: Sequence[np.ndarray], score: Callable[[np.ndarray], float]) -> tuple[float, float] | None:
