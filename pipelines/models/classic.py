@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import segmentation_models_pytorch as smp
+import timm
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
@@ -36,6 +37,8 @@ class Classic(Network):
             self.net = smp.create_model(architecture, encoder, None, classes=classes, **options)
         except (RuntimeError, ValueError, TypeError) as error:
             raise BridgeError(f"{settings.model} cannot have the encoder '{encoder}' ({error}).") from None
+        # Such an encoder gathers its features in one place, where threads would take one another's.
+        self.reentrant = not any(isinstance(own, timm.models.FeatureHookNet) for own in self.modules())
         if stored:
             self.restore(stored)
         elif not settings.scratch:
@@ -45,8 +48,6 @@ class Classic(Network):
     def _pretrain(self, encoder: str) -> None:
         """We fetch the weights ourselves, so that cached ones need no network."""
         if encoder.startswith("tu-"):
-            import timm
-
             source, target = timm.get_pretrained_cfg(encoder.removeprefix("tu-")).hf_hub_id, self.net.encoder.model  # type: ignore[union-attr]
         else:
             source, target = (

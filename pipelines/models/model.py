@@ -24,6 +24,7 @@ from pybridge.settings import validate
 T = TypeVar("T")
 
 BATCH = 8
+MAX_SIDE_FOR_ONE_CORE = 512  # Larger images share the cores well, and one on each core would fill the memory.
 CARD = "model.json"
 VERSION = 1
 
@@ -60,7 +61,8 @@ class Model:
     def look_through(self, jobs: Iterable[tuple[T, Sequence[np.ndarray]]]) -> Iterator[tuple[T, list[Sight]]]:
         """Yield each job's tag with the sights of its images, in order, as fast as the device allows."""
         if device().type == "cpu" and self.network.reentrant:
-            yield from core_by_core(lambda job: (job[0], [self.look([image])[0] for image in job[1]]), jobs)
+            spread = core_by_core if self.settings.side <= MAX_SIDE_FOR_ONE_CORE else map
+            yield from spread(lambda job: (job[0], [self.look([image])[0] for image in job[1]]), jobs)
             return
         for batch in batched(jobs, BATCH):
             sights = iter(self.look([image for _, images in batch for image in images]))

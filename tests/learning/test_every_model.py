@@ -77,6 +77,14 @@ def test_missing_weights_are_an_error_with_the_remedy(name, remedy, tmp_path, mo
         Model(["a"], Training(model=name), History())
 
 
+def test_an_encoder_with_hooks_predicts_alike_alone_and_in_a_stream():
+    model = Model(["a"], Training(model="unet", encoder="tu-xception41", scratch=True, side=64), History())
+    images = np.random.default_rng(0).integers(0, 256, (8, 64, 64, 3), np.uint8)
+    streamed = [sight.chances for _, (sight,) in model.look_through((None, [image]) for image in images)]
+    assert not model.network.reentrant
+    np.testing.assert_equal(streamed, [sight.chances for sight in model.look(images)])
+
+
 def test_pretrained_weights_reach_the_network(resnet, tmp_path):
     unet = Model(["a"], Training(model="unet", encoder="tu-resnet10t", weights=resnet), History()).network
     assert unet.net.encoder.model.layer2[0].conv1.weight.equal(

@@ -14,6 +14,8 @@ from pipelines.gate.measuring import score_frame
 from pipelines.gate.quality import Maniqa
 from pipelines.gate.rules import RULES, GateSettings, calibrated, judge, require_able_selector
 from pipelines.gate.scores import read_scores
+from pipelines.hardware import device, has_bfloat16
+from pipelines.models.integers import IntegerLinear
 from pipelines.models.model import load_model
 from pipelines.models.network import Detection, Sight
 from pybridge.errors import BridgeError
@@ -151,6 +153,17 @@ def test_the_command_gives_every_frame_a_verdict(bridge, finished, easy_frames, 
         "paper",
         *(f"--threshold=tool-{part}=0" for part in ("shaft", "wrist", "clasper")),
     )
+
+
+@pytest.mark.skipif(device().type != "cpu" or not has_bfloat16(), reason="integers are used only on such a CPU")
+@pytest.mark.parametrize(("spread", "offset"), [(1, 0), (0.1, 5), (30, -200), (0, 0)])
+def test_integer_layers_match_their_source(finished, spread, offset):
+    torch.manual_seed(0)
+    layer, values = torch.nn.Linear(64, 48), (spread * torch.randn(1, 30, 64) + offset).bfloat16()
+    exact = layer(values.float())
+    assert (IntegerLinear(layer)(values) - exact).norm() < 0.02 * exact.norm()
+    kinds = set(map(type, load_model(finished.folder / "selector").quickened().network.modules()))
+    assert IntegerLinear in kinds and torch.nn.Linear not in kinds
 
 
 def test_a_quickened_selector_agrees_with_its_source(finished, easy_frames):
