@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from functools import partialmethod
 from itertools import pairwise
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import dask
 import pytest
 import trimesh
 import yaml
+from distributed import Future
 from handmade import loaded
 from unity_fixtures import ROOT, agents_peer, needed, program
 
@@ -70,7 +72,9 @@ def desk(belongings, recipe, encoder, resnet, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def type_in(bridge, desk):
+def type_in(bridge, desk, tmp_path):
+    alone = {"HF_HOME": str(tmp_path), "CUDA_VISIBLE_DEVICES": ""}  # So that accelerate looks for no other process.
+
     def call(block):
         for line in block.replace("python3 start.py", "bridge").splitlines():
             words = shlex.split(line)
@@ -80,7 +84,7 @@ def type_in(bridge, desk):
             said = (
                 bridge(*words[1:])
                 if words[0] == "bridge"
-                else subprocess.run(words, capture_output=True, text=True, check=True).stdout
+                else subprocess.check_output(words, text=True, env=os.environ | alone, timeout=300)
             )
             assert re.search("Wrote|Built|Mean part Dice|ok ", said), line
 
@@ -91,8 +95,8 @@ def type_in(bridge, desk):
     "path", [own for own in PAGES if blocks("sh", [own]) and own.name != "unity.md"], ids=lambda path: path.name
 )
 def test_commands(type_in, path):
-    if path.name == "README.md":
-        shutil.rmtree("runs")
+    if made := {"README.md": "runs", "scenes.md": "renders"}.get(path.name):
+        shutil.rmtree(made)
     type_in("".join(blocks("sh", [path])))
 
 
@@ -130,6 +134,9 @@ def test_slurm(desk, tmp_path, monkeypatch):
     for name in ("sbatch", "scancel"):
         program(tmp_path / name, f'bash "{tmp_path / name}.sh"')
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "2")
+    monkeypatch.setattr("dask.config.PATH", str(tmp_path))
+    monkeypatch.setattr("distributed.Future.result", partialmethod(Future.result, timeout=300))
     loopback = {
         "jobqueue.slurm.scheduler-options": {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"},
         "jobqueue.slurm.worker-extra-args": ["--host 127.0.0.1", "--no-dashboard", "--dashboard-address 127.0.0.1:0"],
