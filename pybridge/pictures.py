@@ -38,7 +38,7 @@ def class_colour(name: str) -> Colour:
 def overlay(image: np.ndarray, labels: np.ndarray, classes: Sequence[str], width: int = 480) -> np.ndarray:
     """Tint and outline a label map, in which `classes` count from 1, on a copy of the image at most `width` wide."""
     image = shrink_to(image, width)
-    labels = cv2.resize(labels, size_of(image), interpolation=cv2.INTER_NEAREST_EXACT)
+    labels = cv2.resize(labels, size_of(image), interpolation=cv2.INTER_NEAREST_EXACT).astype(np.uint8)
     palette = np.zeros((IGNORE + 1, 3), np.uint8)
     palette[1 : len(classes) + 1] = np.reshape([class_colour(name) for name in classes], (-1, 3))
     outline = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) > 0

@@ -24,7 +24,7 @@ class IntegerLinear(nn.Module):
         # By way of signed bytes, to which torch converts six times as fast as to unsigned ones.
         levels = torch.add(values.new_tensor(zero), values, alpha=1 / scale).round_().to(torch.int8)
         inputs = levels.view(torch.uint8).bitwise_xor_(128), scale, zero + 128
-        plain = 1.0, 0, values.dtype, "none", [], ""  # The output is not scaled, and no activation follows.
+        plain = 1.0, 0, values.dtype, "none", list[float](), ""  # The output is not scaled, and no activation follows.
         return torch.ops.onednn.qlinear_pointwise(*inputs, self.packed, self.scales, self.zeros, self.offsets, *plain)
 
 
