@@ -1,4 +1,4 @@
-# About half an hour on two CPU cores: twice the frames of quick, and a model that trains longer on more pixels.
+# About 35 minutes on two CPU cores: twice the frames of quick, and a model that trains longer on more pixels.
 side: 440
 footage: {frames: 960}
 selector: {frames: 1300, steps: 500}
