@@ -77,7 +77,7 @@ def recipe(tmp_path_factory, encoder, resnet, easy_scene):
             "translator": {"critic": resnet, "side": 56, "crop": 32, "steps": 12, "learning_rate": 0.01},
             "gate": {"max_drop": 0.3, "max_new_area": 0.05},
             "loop": {"target": 12, "shard": 8},
-            "train": training | {"steps": 8},
+            "train": training | {"steps": 8, "close_ups": 0},
             "held_out": 4,
         }
         for key, value in changes.items():
