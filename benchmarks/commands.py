@@ -1,7 +1,8 @@
 """Every command as a whole process, and its Python function in a warm one, on a small and a large input.
 
 Usage: python benchmarks/commands.py SELECTOR [NAME...]
-The inputs are of scenes and sizes that nothing was tuned on. NAME keeps only those rows.
+The inputs are of scenes and sizes that nothing was tuned on. NAME keeps only those rows; a row that reads a
+result in KEPT needs the row before it too.
 """
 
 import json
